@@ -28,15 +28,14 @@ mod activity;
 mod queue;
 mod resource;
 mod sharing;
-mod slab;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use activity::{Activity, Watch};
 use queue::Queue;
 use resource::Resource;
-use slab::{Key, Slab};
+use slab::Slab;
 
 use crate::units::{Instant, Seconds};
 
@@ -54,6 +53,13 @@ impl ResourceId {
     fn index(self) -> usize {
         self.0 as usize
     }
+}
+
+/// A place that is reused, and the order of the start or scheduling that took it, which is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    order: u64,
+    slot: usize,
 }
 
 /// Work in progress. The id stays unique after the activity has ended.
@@ -93,21 +99,25 @@ pub struct Stuck<E> {
 /// What the queue of completions holds.
 #[derive(Clone, Copy)]
 enum Due {
-    Activity(u32),
+    Activity(usize),
     /// The first of a resource's riders to end.
     Riders(ResourceId),
 }
 
 impl Due {
-    fn item(self) -> u32 {
+    fn item(self) -> usize {
         match self {
             Self::Activity(slot) => 2 * slot,
-            Self::Riders(resource) => 2 * resource.0 + 1,
+            Self::Riders(resource) => 2 * resource.index() + 1,
         }
     }
 
-    fn from_item(item: u32) -> Self {
-        if item.is_multiple_of(2) { Self::Activity(item / 2) } else { Self::Riders(ResourceId(item / 2)) }
+    fn from_item(item: usize) -> Self {
+        if item.is_multiple_of(2) {
+            Self::Activity(item / 2)
+        } else {
+            Self::Riders(ResourceId((item / 2) as u32))
+        }
     }
 }
 
@@ -118,15 +128,15 @@ pub struct Engine<E> {
     order: u64,
     resources: Vec<Resource>,
     activities: Slab<Activity<E>>,
-    timers: Slab<E>,
+    timers: Slab<(u64, E)>,
     alarms: Queue,
     completions: Queue,
-    /// Completions that are due now, with their order; the next one is last.
-    batch: Vec<(u64, Key)>,
+    /// Completions that are due now; the next one is last.
+    batch: Vec<Key>,
     dirty: Vec<ResourceId>,
     stale: Vec<Key>,
-    /// Watched activities whose rate may have changed since the caller was told, by their order.
-    watched: BTreeMap<u64, Key>,
+    /// Watched activities whose rate may have changed since the caller was told.
+    watched: BTreeSet<Key>,
     /// Room for levelling one resource, kept to save allocations.
     wants: Vec<(f64, f64)>,
 }
@@ -151,7 +161,7 @@ impl<E: Copy> Engine<E> {
             batch: Vec::new(),
             dirty: Vec::new(),
             stale: Vec::new(),
-            watched: BTreeMap::new(),
+            watched: BTreeSet::new(),
             wants: Vec::new(),
         }
     }
@@ -188,15 +198,17 @@ impl<E: Copy> Engine<E> {
 
     /// Delivers `event` at `at`, or now if that is past. Events due together come in the order they were scheduled.
     pub fn schedule(&mut self, at: Instant, event: E) -> TimerId {
-        let key = self.timers.insert(event);
         self.order += 1;
+        let key = Key { order: self.order, slot: self.timers.insert((self.order, event)) };
         self.alarms.set(key.slot, at.max(self.now), self.order);
         TimerId(key)
     }
 
     /// Drops a timer; does nothing if it has fired or was cancelled.
     pub fn cancel(&mut self, timer: TimerId) {
-        self.take_timer(timer.0);
+        if self.timers.get(timer.0.slot).is_some_and(|(order, _)| *order == timer.0.order) {
+            self.take_timer(timer.0.slot);
+        }
     }
 
     /// Starts `work` units (zero to infinite) at up to `max_rate` (zero to infinite) a second; `done` is delivered at the end.
@@ -214,7 +226,7 @@ impl<E: Copy> Engine<E> {
 
     /// Replaces what a running activity needs, keeping its progress.
     pub fn set_demands(&mut self, activity: ActivityId, max_rate: f64, demands: &[Demand]) {
-        if self.activities.get(activity.0).is_some() {
+        if self.running(activity.0).is_some() {
             self.alight(activity.0.slot);
             self.relink(activity.0.slot, demands);
             self.set_max_rate(activity, max_rate);
@@ -224,7 +236,7 @@ impl<E: Copy> Engine<E> {
     /// Changes only the activity's own ceiling.
     pub fn set_max_rate(&mut self, activity: ActivityId, max_rate: f64) {
         debug_assert!(max_rate >= 0.0, "a ceiling of {max_rate}");
-        if self.activities.get(activity.0).is_some() {
+        if self.running(activity.0).is_some() {
             let slot = activity.0.slot;
             if let Some(demand) = self.alight(slot) {
                 self.relink(slot, &[demand]);
@@ -236,20 +248,22 @@ impl<E: Copy> Engine<E> {
 
     /// Ends an activity without its event; does nothing if it has ended.
     pub fn stop(&mut self, activity: ActivityId) {
-        let Some(stopped) = self.activities.get(activity.0) else { return };
+        if self.running(activity.0).is_none() {
+            return;
+        }
         let slot = activity.0.slot;
-        self.watched.remove(&stopped.order);
+        self.watched.remove(&activity.0);
         self.alight(slot);
         self.relink(slot, &[]);
         self.completions.remove(Due::Activity(slot).item());
-        self.activities.remove(activity.0);
+        self.activities.remove(slot);
     }
 
     /// Solves the sharing after the changes made so far, and appends the completion event of each activity whose rate
     /// has changed or was first set since the last call. Only activities started with [`Engine::start_watched`] are listed.
     pub fn settle(&mut self, changed: &mut Vec<E>) {
         self.solve();
-        while let Some((_, key)) = self.watched.pop_first() {
+        while let Some(key) = self.watched.pop_first() {
             let activity = &mut self.activities[key.slot];
             let rate = activity.rate;
             if !matches!(activity.watch, Watch::Told(told) if told == rate || (told / rate - 1.0).abs() < ROUNDING)
@@ -269,7 +283,7 @@ impl<E: Copy> Engine<E> {
 
     /// Units a second, as last settled; zero once it has ended.
     pub fn rate(&self, activity: ActivityId) -> f64 {
-        self.activities.get(activity.0).map_or(0.0, |activity| match activity.ride {
+        self.running(activity.0).map_or(0.0, |activity| match activity.ride {
             Some((demand, _)) => {
                 self.resources[demand.resource.index()].allows(demand.per_unit, demand.streams)
             }
@@ -279,7 +293,7 @@ impl<E: Copy> Engine<E> {
 
     /// The resource that holds the activity back, or none if its `max_rate` does.
     pub fn bottleneck(&self, activity: ActivityId) -> Option<ResourceId> {
-        self.activities.get(activity.0)?.bottleneck
+        self.running(activity.0)?.bottleneck
     }
 
     /// How much of the resource is in use each second, as last settled.
@@ -294,22 +308,22 @@ impl<E: Copy> Engine<E> {
 
     /// Takes the next event that is due now, without settling or moving the clock, so that a batch is solved once.
     pub fn next_now(&mut self) -> Option<E> {
-        while let Some((_, key)) = self.batch.pop() {
-            if let Some(done) = self.activities.get(key).map(|activity| activity.done) {
+        while let Some(key) = self.batch.pop() {
+            if let Some(done) = self.running(key).map(|activity| activity.done) {
                 self.book_rest(key.slot);
                 self.stop(ActivityId(key));
                 return Some(done);
             }
         }
         let (_, slot) = self.alarms.first().filter(|(at, _)| *at <= self.now)?;
-        self.take_timer(self.timers.key(slot))
+        Some(self.take_timer(slot))
     }
 
     /// Settles, then moves the clock to the next event and returns it. If none is due by `horizon`, returns none, with the clock
     /// at a finite `horizon`; stopping there changes no later result by a single bit. Only an infinite horizon can find the run stuck.
     pub fn next_until(&mut self, horizon: Instant) -> Result<Option<E>, Stuck<E>> {
         self.solve();
-        while self.batch.last().is_some_and(|(_, key)| self.activities.get(*key).is_none()) {
+        while self.batch.last().is_some_and(|key| self.running(*key).is_none()) {
             self.batch.pop();
         }
         if self.batch.is_empty() {
@@ -329,19 +343,24 @@ impl<E: Copy> Engine<E> {
 
     fn add_activity(&mut self, work: f64, max_rate: f64, done: E, watch: Watch) -> Key {
         self.order += 1;
-        self.activities.insert(Activity::new(work, max_rate, done, self.order, self.now, watch))
+        let slot = self.activities.insert(Activity::new(work, max_rate, done, self.order, self.now, watch));
+        Key { order: self.order, slot }
     }
 
-    fn take_timer(&mut self, key: Key) -> Option<E> {
-        let event = self.timers.remove(key)?;
-        self.alarms.remove(key.slot);
-        Some(event)
+    /// None once the activity has ended.
+    fn running(&self, key: Key) -> Option<&Activity<E>> {
+        self.activities.get(key.slot).filter(|activity| activity.order == key.order)
+    }
+
+    fn take_timer(&mut self, slot: usize) -> E {
+        self.alarms.remove(slot);
+        self.timers.remove(slot).1
     }
 
     /// Lists the activities that end now. They stay in place until delivered, so that they can still be stopped.
     fn gather_batch(&mut self) {
         let limit = self.now + Seconds(self.now.0 * BATCH_SHARE).min(BATCH_LIMIT);
-        let mut add = |slot: u32| self.batch.push((self.activities[slot].order, self.activities.key(slot)));
+        let mut add = |slot: usize| self.batch.push(Key { order: self.activities[slot].order, slot });
         while let Some((_, item)) = self.completions.first().filter(|(at, _)| *at <= limit) {
             self.completions.remove(item);
             match Due::from_item(item) {
@@ -354,12 +373,16 @@ impl<E: Copy> Engine<E> {
                 }
             }
         }
-        self.batch.sort_unstable_by_key(|(order, _)| Reverse(*order));
+        self.batch.sort_unstable_by_key(|key| Reverse(key.order));
     }
 
     fn stuck(&self) -> Option<Stuck<E>> {
-        let mut unfinished: Vec<_> =
-            self.activities.values().filter(|activity| activity.work.is_finite()).collect();
+        let mut unfinished: Vec<_> = self
+            .activities
+            .iter()
+            .map(|(_, activity)| activity)
+            .filter(|activity| activity.work.is_finite())
+            .collect();
         unfinished.sort_by_key(|activity| activity.order);
         let waiting: Vec<_> =
             unfinished.iter().map(|activity| (activity.done, activity.bottleneck)).collect();

@@ -23,6 +23,9 @@ pub enum Detail {
 /// A run that has no result.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum SimulationError {
+    /// The input, which was built or changed in code, breaks a rule that its type states.
+    #[error("{0}")]
+    Invalid(String),
     /// Work remains, and nothing can move it.
     #[error("the run is stuck: {}", .0.join("; "))]
     Stuck(Vec<String>),
@@ -35,12 +38,12 @@ pub enum SimulationError {
 
 /// Runs the scenario to its end.
 pub fn simulate(simulation: &Simulation, detail: Detail) -> Result<Run, SimulationError> {
-    run::World::new(simulation, run::Goal::Simulate(detail)).run()
+    run::run(simulation, run::Goal::Simulate(detail))
 }
 
 /// Runs the scenario, in full detail, only until allocation settles and tasks are placed.
 pub fn deploy(simulation: &Simulation) -> Result<Run, SimulationError> {
-    run::World::new(simulation, run::Goal::Deploy).run()
+    run::run(simulation, run::Goal::Deploy)
 }
 
 /// The share of a hash exchange's records that each subtask gets.

@@ -16,6 +16,7 @@ pub use job::{JobResult, Limit, LimitKind, Outcome, TaskResult};
 pub use metric::{Metric, Metrics};
 pub use timeline::{Event, EventKind, Sample};
 
+use crate::units::ApplicationId;
 use crate::yarn::QueueUse;
 
 /// The result of one simulation.
@@ -31,4 +32,11 @@ pub struct Run {
     pub queues: Vec<QueueUse>,
     /// What happened, in order. Only in full detail.
     pub events: Vec<Event>,
+}
+
+impl Run {
+    /// The results of one application's jobs.
+    pub fn jobs_of(&self, application: ApplicationId) -> impl Iterator<Item = &JobResult> + Clone {
+        self.jobs.iter().filter(move |job| job.application == application)
+    }
 }

@@ -9,7 +9,7 @@ use crate::units::Instant;
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub resource: ResourceId,
-    pub position: u32,
+    pub position: usize,
     pub per_unit: f64,
     pub streams: f64,
 }
@@ -85,7 +85,7 @@ impl<E> Activity<E> {
 
 impl<E: Copy> Engine<E> {
     /// Makes the activity a rider of the one resource that it needs.
-    pub(super) fn board(&mut self, slot: u32, demand: Demand) {
+    pub(super) fn board(&mut self, slot: usize, demand: Demand) {
         let activity = &mut self.activities[slot];
         let resource = &mut self.resources[demand.resource.index()];
         resource.advance(self.now);
@@ -98,7 +98,7 @@ impl<E: Copy> Engine<E> {
     }
 
     /// Takes a rider off its resource, with the work that it has left, and returns its demand.
-    pub(super) fn alight(&mut self, slot: u32) -> Option<Demand> {
+    pub(super) fn alight(&mut self, slot: usize) -> Option<Demand> {
         let activity = &mut self.activities[slot];
         let (demand, rank) = activity.ride.take()?;
         let resource = &mut self.resources[demand.resource.index()];
@@ -116,7 +116,7 @@ impl<E: Copy> Engine<E> {
     }
 
     /// Replaces an activity's links. Those that name the same resources in the same order are changed in place.
-    pub(super) fn relink(&mut self, slot: u32, demands: &[Demand]) {
+    pub(super) fn relink(&mut self, slot: usize, demands: &[Demand]) {
         self.set_rate(slot, 0.0);
         let mut links = std::mem::take(&mut self.activities[slot].links);
         let demands = demands.iter().filter(|demand| demand.per_unit != 0.0);
@@ -126,12 +126,10 @@ impl<E: Copy> Engine<E> {
             && let Some(link) = links.pop()
         {
             let resource = &mut self.resources[link.resource.index()];
-            resource.users.swap_remove(link.position as usize);
-            match resource.users.get(link.position as usize) {
-                Some(moved) if moved.activity == slot => links[moved.link as usize].position = link.position,
-                Some(moved) => {
-                    self.activities[moved.activity].links[moved.link as usize].position = link.position
-                }
+            resource.users.swap_remove(link.position);
+            match resource.users.get(link.position) {
+                Some(moved) if moved.activity == slot => links[moved.link].position = link.position,
+                Some(moved) => self.activities[moved.activity].links[moved.link].position = link.position,
                 None if resource.users.is_empty() => resource.user_load = 0.0,
                 None => {}
             }
@@ -142,12 +140,12 @@ impl<E: Copy> Engine<E> {
                 "{per_unit} on {streams} streams"
             );
             let users = &mut self.resources[resource.index()].users;
-            let user = User { activity: slot, link: index as u32, per_unit, streams };
+            let user = User { activity: slot, link: index, per_unit, streams };
             if let Some(link) = links.get_mut(index) {
-                users[link.position as usize] = user;
+                users[link.position] = user;
                 (link.per_unit, link.streams) = (per_unit, streams);
             } else {
-                links.push(Link { resource, position: users.len() as u32, per_unit, streams });
+                links.push(Link { resource, position: users.len(), per_unit, streams });
                 users.push(user);
             }
         }
@@ -155,7 +153,7 @@ impl<E: Copy> Engine<E> {
     }
 
     /// Books the progress so far, and moves the resources' loads to the new rate.
-    pub(super) fn set_rate(&mut self, slot: u32, rate: f64) {
+    pub(super) fn set_rate(&mut self, slot: usize, rate: f64) {
         let activity = &mut self.activities[slot];
         if activity.rate == rate {
             return;
@@ -175,7 +173,7 @@ impl<E: Copy> Engine<E> {
     }
 
     /// Books what a completed activity had left, which is all of it if nothing limited it, so that work is conserved.
-    pub(super) fn book_rest(&mut self, slot: u32) {
+    pub(super) fn book_rest(&mut self, slot: usize) {
         let ride = self.alight(slot).map(|demand| (demand.resource, demand.per_unit));
         let activity = &self.activities[slot];
         let rest = activity.work_left(self.now);

@@ -2,7 +2,7 @@
 
 use crate::units::Instant;
 
-const ABSENT: u32 = u32::MAX;
+const ABSENT: usize = usize::MAX;
 
 /// Sorts by a number that is not negative, then by `order`: such floats sort as their bits do.
 pub(super) fn rank(number: f64, order: u64) -> u128 {
@@ -17,46 +17,46 @@ pub(super) fn ranked_number(rank: u128) -> f64 {
 /// A binary heap of small integers, each with a time. `first` is O(1), the rest O(log n).
 #[derive(Default)]
 pub(super) struct Queue {
-    heap: Vec<(u128, u32)>,
-    positions: Vec<u32>,
+    heap: Vec<(u128, usize)>,
+    positions: Vec<usize>,
 }
 
 impl Queue {
     /// The earliest item; of those due together, the one with the lowest order.
-    pub fn first(&self) -> Option<(Instant, u32)> {
+    pub fn first(&self) -> Option<(Instant, usize)> {
         self.heap.first().map(|&(rank, item)| (Instant(ranked_number(rank)), item))
     }
 
     /// Adds or moves an item. One that is never due is left out.
-    pub fn set(&mut self, item: u32, at: Instant, order: u64) {
+    pub fn set(&mut self, item: usize, at: Instant, order: u64) {
         if at == Instant::NEVER {
             return self.remove(item);
         }
-        if self.positions.len() <= item as usize {
-            self.positions.resize(item as usize + 1, ABSENT);
+        if self.positions.len() <= item {
+            self.positions.resize(item + 1, ABSENT);
         }
         let entry = (rank(at.0, order), item);
-        match self.positions[item as usize] {
+        match self.positions[item] {
             ABSENT => {
                 self.heap.push(entry);
                 self.sift(self.heap.len() - 1, entry);
             }
-            position => self.sift(position as usize, entry),
+            position => self.sift(position, entry),
         }
     }
 
-    pub fn remove(&mut self, item: u32) {
-        let Some(position) = self.positions.get_mut(item as usize).filter(|at| **at != ABSENT) else {
+    pub fn remove(&mut self, item: usize) {
+        let Some(position) = self.positions.get_mut(item).filter(|at| **at != ABSENT) else {
             return;
         };
-        let hole = std::mem::replace(position, ABSENT) as usize;
+        let hole = std::mem::replace(position, ABSENT);
         if let Some(last) = self.heap.pop().filter(|_| hole < self.heap.len()) {
             self.sift(hole, last);
         }
     }
 
     /// Moves the hole up or down to where `entry` belongs, and fills it.
-    fn sift(&mut self, mut hole: usize, entry: (u128, u32)) {
+    fn sift(&mut self, mut hole: usize, entry: (u128, usize)) {
         while hole > 0 && entry.0 < self.heap[(hole - 1) / 2].0 {
             self.put(hole, self.heap[(hole - 1) / 2]);
             hole = (hole - 1) / 2;
@@ -73,8 +73,8 @@ impl Queue {
         self.put(hole, entry);
     }
 
-    fn put(&mut self, position: usize, entry: (u128, u32)) {
+    fn put(&mut self, position: usize, entry: (u128, usize)) {
         self.heap[position] = entry;
-        self.positions[entry.1 as usize] = position as u32;
+        self.positions[entry.1] = position;
     }
 }

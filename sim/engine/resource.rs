@@ -12,9 +12,9 @@ pub(super) const BALANCE: f64 = 1e-10;
 /// An activity that is solved on its own, as a resource sees it.
 #[derive(Clone, Copy)]
 pub(super) struct User {
-    pub activity: u32,
+    pub activity: usize,
     /// Where this resource is among the activity's links.
-    pub link: u32,
+    pub link: usize,
     pub per_unit: f64,
     pub streams: f64,
 }
@@ -28,7 +28,7 @@ pub(super) struct Resource {
     pub users: Vec<User>,
     pub user_load: f64,
     /// Activity slots, ranked by the value of `served` at which each ends.
-    pub riders: BTreeMap<u128, u32>,
+    pub riders: BTreeMap<u128, usize>,
     pub rider_streams: f64,
     /// What a riding stream has been given, up to `since`.
     pub served: f64,

@@ -5,7 +5,7 @@
 
 use super::activity::Watch;
 use super::resource::{BALANCE, time_for};
-use super::{Due, Engine, ResourceId};
+use super::{Due, Engine, Key, ResourceId};
 use crate::units::Instant;
 
 /// How a search goes on. Most end while exact; coupled resources that only creep towards their levels, or circle round
@@ -48,9 +48,9 @@ impl<E: Copy> Engine<E> {
         }
     }
 
-    pub(super) fn mark_stale(&mut self, slot: u32) {
+    pub(super) fn mark_stale(&mut self, slot: usize) {
         if !std::mem::replace(&mut self.activities[slot].stale, true) {
-            self.stale.push(self.activities.key(slot));
+            self.stale.push(Key { order: self.activities[slot].order, slot });
         }
     }
 
@@ -71,7 +71,7 @@ impl<E: Copy> Engine<E> {
 
     fn refresh_rates(&mut self) {
         while let Some(key) = self.stale.pop() {
-            let Some(activity) = self.activities.get(key) else { continue };
+            let Some(activity) = self.running(key) else { continue };
             let (rate, bottleneck) = activity.limit(&self.resources, None);
             self.set_rate(key.slot, rate);
             let activity = &mut self.activities[key.slot];
@@ -79,7 +79,7 @@ impl<E: Copy> Engine<E> {
             let due = activity.since + time_for(activity.work, rate);
             self.completions.set(Due::Activity(key.slot).item(), due, 0);
             if activity.watch != Watch::Off {
-                self.watched.insert(activity.order, key);
+                self.watched.insert(key);
             }
         }
     }

@@ -20,6 +20,9 @@ macro_rules! constants {
     (@type Size) => { Volume };
     (@type Bandwidth) => { ByteRate };
     (@type $plain:ident) => { f64 };
+    (@number Number $value:expr) => { $value };
+    (@number Share $value:expr) => { $value };
+    (@number $typed:ident $value:expr) => { $value.0 };
     (@wrap Time $value:expr) => { Seconds($value) };
     (@wrap Size $value:expr) => { Volume($value) };
     (@wrap Bandwidth $value:expr) => { ByteRate($value) };
@@ -45,6 +48,10 @@ macro_rules! constants {
                 default: $default,
                 description: $doc.trim_ascii(),
             },)*];
+
+            pub(super) fn values(&self) -> impl Iterator<Item = f64> {
+                [$(constants!(@number $dimension self.$name),)*].into_iter()
+            }
 
             /// Sets a constant in its dimension's own unit. Returns whether one has that name.
             pub fn set(&mut self, name: &str, value: f64) -> bool {

@@ -1,5 +1,6 @@
 //! What the simulation is given: a validated scenario at one point of its sweep.
 
+mod check;
 mod cluster;
 mod incident;
 mod job;
@@ -40,7 +41,7 @@ pub struct Simulation {
 
 impl Simulation {
     /// What Flink's settings are checked against.
-    pub fn host(&self) -> Host<'_> {
+    pub(crate) fn host(&self) -> Host<'_> {
         let groups = &self.cluster.groups;
         let memory_mb = groups.iter().map(|group| group.memory.whole_mib()).max();
         let vcores = groups.iter().map(|group| group.vcores.into()).max();

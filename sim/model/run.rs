@@ -83,7 +83,12 @@ enum Event {
     End,
 }
 
-pub(super) struct World<'a> {
+pub(super) fn run(simulation: &Simulation, goal: Goal) -> Result<Run, SimulationError> {
+    simulation.check().map_err(SimulationError::Invalid)?;
+    World::new(simulation, goal).run()
+}
+
+struct World<'a> {
     simulation: &'a Simulation,
     goal: Goal,
     engine: Engine<Event>,
@@ -104,7 +109,7 @@ pub(super) struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    pub fn new(simulation: &'a Simulation, goal: Goal) -> Self {
+    fn new(simulation: &'a Simulation, goal: Goal) -> Self {
         let mut engine = Engine::new();
         let machines = Machines::new(simulation, &mut engine);
         let mut world = Self {
@@ -131,7 +136,7 @@ impl<'a> World<'a> {
         world
     }
 
-    pub fn run(mut self) -> Result<Run, SimulationError> {
+    fn run(mut self) -> Result<Run, SimulationError> {
         if self.periodic_events() > MAX_EVENTS as f64 {
             return Err(SimulationError::TooManyEvents(MAX_EVENTS));
         }

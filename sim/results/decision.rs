@@ -87,7 +87,7 @@ pub struct Choice {
 impl Choice {
     /// The results of the application that was sized.
     pub fn jobs(&self) -> impl Iterator<Item = &JobResult> {
-        self.point.run.jobs.iter().filter(|job| job.application == self.application)
+        self.point.run.jobs_of(self.application)
     }
 }
 

@@ -11,7 +11,6 @@ pub(super) use strategy::{Applied, apply, built_in};
 use super::decision::{Subject, Tariff, WORSE, describe};
 use super::recommend;
 use crate::model::Detail;
-use crate::model::input::{Kind, Mode};
 use crate::origin::{Problem, Problems};
 use crate::results::Metric;
 use crate::results::decision::{Choice, Comparison, Contender, Standing, ranking_metric};
@@ -106,15 +105,12 @@ fn as_good_as(subject: &Subject, contenders: &[Contender]) -> Goal {
     let figures = |metric| {
         model.into_iter().flat_map(|model| model.choice.jobs()).filter_map(move |job| job.metrics.get(metric))
     };
-    let streams = subject.application().jobs.iter().filter(|job| job.mode == Mode::Streaming);
-    let unlimited =
-        streams.flat_map(|job| &job.operators).any(|op| op.kind == Kind::Source && op.load.is_none());
     Goal {
         origin: recommend::ORIGIN.clone(),
         runtime: figures(Metric::RuntimeS).reduce(f64::max).map(|runtime| Seconds(runtime * WORSE)),
         rate: figures(Metric::CapacityRps)
             .reduce(f64::min)
-            .filter(|_| unlimited)
+            .filter(|_| subject.has_unlimited_source())
             .map(|rate| RecordRate(rate / WORSE)),
         headroom: None,
         survive_nodes: 0,

@@ -10,7 +10,7 @@ pub(super) use goal::{Failure, WORSE, describe, first_failure, headroom, judge, 
 
 use super::node_loss::node_loss;
 use super::sweep;
-use crate::model::input::{Application, Kind, Mode, Operator, Simulation};
+use crate::model::input::{Application, Job, Mode, Operator, Simulation};
 use crate::model::{Detail, SimulationError, simulate};
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::decision::{Basis, Choice, Waste};
@@ -88,6 +88,12 @@ impl Subject {
         &self.simulation.applications[self.id.0]
     }
 
+    /// Whether a source of its streams takes all that it can get.
+    pub fn has_unlimited_source(&self) -> bool {
+        let streams = self.application().jobs.iter().filter(|job| job.mode == Mode::Streaming);
+        streams.flat_map(Job::sources).any(|source| source.load.is_none())
+    }
+
     /// The path of a field of the application's `[flink]`.
     pub fn path(&self, field: &str) -> Arc<str> {
         format!("{}.{field}", self.flink).into()
@@ -116,8 +122,7 @@ impl Subject {
         let Some(RecordRate(rate)) = goal.rate else { return Ok(self.clone()) };
         let mut settings = Settings::new();
         for job in self.application().jobs.iter().filter(|job| job.mode == Mode::Streaming) {
-            let sources: Vec<_> =
-                job.operators.iter().filter(|operator| operator.kind == Kind::Source).collect();
+            let sources: Vec<_> = job.sources().collect();
             let equal_part = rate / sources.len() as f64;
             let factor =
                 rate / sources.iter().map(|source| highest_rate(source).unwrap_or(equal_part)).sum::<f64>();
@@ -152,7 +157,7 @@ impl Subject {
         let mut point = sweep::simulate(&self.scenario, self.scenario.replications(), Detail::Full)?;
         point.settings = self.settings.clone();
         let (run, deployment) = (&point.run, &point.run.deployments[self.id.0]);
-        let first_job = run.jobs.iter().find(|job| job.application == self.id);
+        let first_job = run.jobs_of(self.id).next();
         let figure = |metric| first_job.and_then(|job| job.metrics.get(metric)).unwrap_or(0.0);
         let cost = tariff.of_run(&self.simulation, run, self.id);
         let waste = deployment.slots.filter(|_| cost.is_some()).map(|slots| Waste {
@@ -192,6 +197,5 @@ impl Subject {
 
 /// The highest step of a source's load, before its cycle, bursts and noise.
 fn highest_rate(source: &Operator) -> Option<f64> {
-    let load = source.load.as_ref()?;
-    Some(load.points.iter().map(|point| point.rate).fold(load.rate, RecordRate::max).0 * load.scale)
+    source.load.as_ref().map(|load| load.highest_base().0 * load.scale)
 }

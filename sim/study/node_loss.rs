@@ -8,8 +8,9 @@ use crate::units::{Instant, Seconds};
 
 /// Runs again with the busiest node lost for good. Empty if the cluster has one node, or no job of `undisturbed` runs.
 pub fn node_loss(simulation: &Simulation, undisturbed: &Run) -> Result<Vec<NodeLoss>, SimulationError> {
-    let nodes: u32 = simulation.cluster.groups.iter().map(|group| group.nodes).sum();
-    let Some(at) = moment(simulation, undisturbed).filter(|_| nodes > 1) else { return Ok(Vec::new()) };
+    let Some(at) = moment(simulation, undisturbed).filter(|_| simulation.cluster.nodes() > 1) else {
+        return Ok(Vec::new());
+    };
     let run = simulate(&losing(simulation, 1, at), Detail::Summary)?;
     let ran = undisturbed.jobs.iter().zip(run.jobs).filter(|(before, _)| before.outcome.runs());
     Ok(ran.map(|(before, result)| NodeLoss { at, summary: summary(before, &result), result }).collect())
@@ -31,14 +32,7 @@ pub(super) fn moment(simulation: &Simulation, undisturbed: &Run) -> Option<Insta
 
 /// The same simulation, with that many nodes lost together.
 pub(super) fn losing(simulation: &Simulation, nodes: u32, at: Instant) -> Simulation {
-    let loss = Incident {
-        at,
-        fault: Fault::LoseNode,
-        node: None,
-        taskmanager: None,
-        application: None,
-        lasts: None,
-    };
+    let loss = Incident::new(at, Fault::LoseNode);
     let mut simulation = simulation.clone();
     simulation.incidents.extend(std::iter::repeat_n(loss, nodes as usize));
     simulation

@@ -17,7 +17,7 @@ use trial::Trial;
 use super::decision::{Subject, Tariff, counted};
 use crate::flink::Platform;
 use crate::formats::emit;
-use crate::model::input::{Kind, Mode};
+use crate::model::input::Mode;
 use crate::origin::{Problem, Problems};
 use crate::results::Metric;
 use crate::results::decision::{Choice, Proposal, Recommendation};
@@ -87,15 +87,12 @@ pub(super) fn cheapest(subject: &Subject, goal: &Goal) -> Result<Option<Subject>
 pub(super) fn check(subject: &Subject, goal: &Goal) -> Result<(), Problems> {
     let jobs = &subject.application().jobs;
     let (streams, bounded): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.mode == Mode::Streaming);
-    let unlimited =
-        streams.iter().flat_map(|job| &job.operators).find(|op| op.kind == Kind::Source && op.load.is_none());
     let nodes = goal.node_types.iter().map(|kind| kind.nodes).max().or(goal.max_nodes);
-    let nodes =
-        nodes.unwrap_or_else(|| subject.simulation.cluster.groups.iter().map(|group| group.nodes).sum());
+    let nodes = nodes.unwrap_or_else(|| subject.simulation.cluster.nodes());
     let for_streams = goal.rate.is_some() || goal.max_lag.is_some() || goal.checkpoint_time.is_some();
     let faults = [
         (
-            unlimited.is_some(),
+            subject.has_unlimited_source(),
             "the stream takes all that it can get, so there is no rate to meet",
             "give the goal a `rate`",
         ),

@@ -8,7 +8,7 @@ mod sharing;
 
 use std::path::Path;
 
-use slotsim::model::input::{Constants, Simulation};
+use slotsim::model::input::{Constants, Operator, Simulation};
 use slotsim::model::{Detail, simulate};
 use slotsim::results::{JobResult, Metric, Run};
 use slotsim::scenario::{Options, Scenario};
@@ -141,4 +141,22 @@ fn the_manual_lists_every_constant() {
         "docs/model.md",
         &format!("{prose}{MARK}| Name | Default | Meaning and source |\n|---|---|---|\n{table}"),
     );
+}
+
+#[test]
+fn input_that_was_built_in_code_is_checked() {
+    type Change = fn(&mut Operator);
+    let changes: [(Change, &str); 5] = [
+        (|operator| operator.inputs[0].operator = 7, "must come before it"),
+        (|operator| operator.inputs.clear(), "every other operator has some"),
+        (|operator| operator.parallelism = Some(0), "from 1 to 32768"),
+        (|operator| operator.keys.count = Some(0), "at least 1"),
+        (|operator| operator.cpu.0 = f64::NAN, "finite"),
+    ];
+    for (change, rule) in changes {
+        let mut simulation = simulation(&[CLUSTER, STREAM], &[]);
+        change(&mut simulation.applications[0].jobs[0].operators[1]);
+        let error = simulate(&simulation, Detail::Summary).unwrap_err().to_string();
+        assert!(error.starts_with("job `job`: operator `work`: ") && error.contains(rule), "{error}");
+    }
 }

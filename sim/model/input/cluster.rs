@@ -11,6 +11,18 @@ pub struct Cluster {
     pub checkpoint_store: Option<ByteRate>,
 }
 
+impl Cluster {
+    /// Of all groups together.
+    pub fn nodes(&self) -> u32 {
+        self.groups.iter().map(|group| group.nodes).fold(0, u32::saturating_add)
+    }
+
+    /// Of all nodes together.
+    pub fn cores(&self) -> u32 {
+        self.groups.iter().map(|group| group.nodes.saturating_mul(group.cores)).fold(0, u32::saturating_add)
+    }
+}
+
 /// Nodes that are alike.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeGroup {

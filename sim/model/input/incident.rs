@@ -32,6 +32,13 @@ pub struct Incident {
     pub lasts: Option<Seconds>,
 }
 
+impl Incident {
+    /// A fault for good, on the usual victim.
+    pub fn new(at: Instant, fault: Fault) -> Self {
+        Self { at, fault, node: None, taskmanager: None, application: None, lasts: None }
+    }
+}
+
 /// Faults that strike random victims at random times.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RandomFaults {

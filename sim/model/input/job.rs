@@ -1,7 +1,7 @@
 //! A job as a graph of operators with costs.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::Load;
 use crate::units::{ByteRate, Bytes, Seconds, Volume};
@@ -38,13 +38,30 @@ impl Job {
             operators,
         }
     }
+
+    /// Its operators that read the input.
+    pub fn sources(&self) -> impl Iterator<Item = &Operator> + Clone {
+        self.operators.iter().filter(|operator| operator.kind == Kind::Source)
+    }
+
+    /// The slot sharing group of each operator, numbered as they first appear.
+    pub(crate) fn sharing_groups(&self) -> Vec<usize> {
+        let (mut names, mut groups) = (IndexSet::new(), Vec::new());
+        for operator in &self.operators {
+            let inherited = operator.inputs.iter().map(|input| groups[input.operator]).all_equal_value();
+            groups.push(match (&operator.slot_sharing_group, inherited) {
+                (None, Ok(group)) => group,
+                (name, _) => names.insert_full(name.as_deref().unwrap_or("default")).0,
+            });
+        }
+        groups
+    }
 }
 
 macro_rules! words {
     ($($item:item)*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
-        #[serde(rename_all = "lowercase")]
         #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
         $item
     )*};
@@ -190,6 +207,11 @@ impl Operator {
             load: None,
             partitions: None,
         }
+    }
+
+    /// Whether records reach it by key.
+    pub fn is_keyed(&self) -> bool {
+        self.inputs.iter().any(|input| input.exchange == Exchange::Hash)
     }
 }
 

@@ -36,6 +36,11 @@ impl Load {
             growth_per_day: 0.0,
         }
     }
+
+    /// The highest step of the base rate, before `scale`.
+    pub fn highest_base(&self) -> RecordRate {
+        self.points.iter().map(|point| point.rate).fold(self.rate, RecordRate::max)
+    }
 }
 
 /// A new base rate.

@@ -35,8 +35,8 @@ impl<'a> Graph<'a> {
             staged: job.mode == Mode::Batch && rules.batch_exchanges_block,
             slots: 0,
         };
-        let mut groups = IndexSet::new();
-        for (index, operator) in job.operators.iter().enumerate() {
+        let groups = job.sharing_groups();
+        for (index, (operator, &group)) in job.operators.iter().zip(&groups).enumerate() {
             let (parallelism, key_groups) = graph.parallelism(operator, rules);
             if parallelism > key_groups {
                 let name = &operator.name;
@@ -45,13 +45,6 @@ impl<'a> Graph<'a> {
                 );
                 return refuse(name, message);
             }
-            let inherited = itertools::Itertools::all_equal_value(
-                &mut operator.inputs.iter().map(|input| graph.producer(input.operator).group),
-            );
-            let group = match (&operator.slot_sharing_group, inherited) {
-                (None, Ok(group)) => group,
-                (name, _) => groups.insert_full(name.as_deref().unwrap_or("default")).0,
-            };
             graph.traffic.push(graph.traffic_of(operator, parallelism));
             match graph.chain_for(operator, parallelism, group, rules) {
                 Some(vertex) => {
@@ -61,7 +54,7 @@ impl<'a> Graph<'a> {
                 None => graph.add_vertex(index, parallelism, key_groups, group, rules),
             }
         }
-        graph.share_slots(groups.len());
+        graph.share_slots(groups.iter().max().map_or(0, |last| last + 1));
         Ok(graph)
     }
 
@@ -106,12 +99,8 @@ impl<'a> Graph<'a> {
             input_records(operator, parallelism.into(), |producer| self.traffic[producer].records_out);
         let read = match &operator.load {
             _ if !self.is_streaming() => operator.records,
-            Some(load) => load
-                .points
-                .iter()
-                .fold(load.rate, |peak, point| peak.max(point.rate))
-                .0
-                .max(f64::MIN_POSITIVE.sqrt()),
+            // A source that is offered nothing still has proportions.
+            Some(load) => load.highest_base().0.max(f64::MIN_POSITIVE.sqrt()),
             None => 1.0,
         };
         let (records_in, records_out) = through(self.job, operator, &inputs, read);
@@ -153,7 +142,7 @@ impl<'a> Graph<'a> {
     ) {
         let operator = &self.job.operators[head];
         let (to, first_edge) = (self.vertices.len(), self.edges.len());
-        let keyed = operator.inputs.iter().any(|input| input.exchange == Exchange::Hash);
+        let keyed = operator.is_keyed();
         let even = shares::even(parallelism);
         let by_key = keyed.then(|| shares::by_key(&operator.keys, parallelism, key_groups));
         for (position, input) in operator.inputs.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::{Graph, gathers};
 use crate::flink::{Setup, StateBackend};
-use crate::model::input::{Exchange, Kind};
+use crate::model::input::Kind;
 use crate::results::{Code, Finding};
 use crate::units::Dimension;
 
@@ -19,7 +19,7 @@ pub(in crate::model) fn of(graph: &Graph, setup: &Setup) -> Vec<Finding> {
         };
         let more = |pieces| Dimension::Share.show(excess(pieces) - 1.0);
         let groups = vertex.key_groups;
-        if head.inputs.iter().any(|input| input.exchange == Exchange::Hash) && excess(groups) >= UNEVEN {
+        if head.is_keyed() && excess(groups) >= UNEVEN {
             findings.push(Finding::new(
                 Code::UnevenKeyGroups,
                 format!("parallelism {parallelism} splits {groups} key groups unevenly: the busiest subtask gets {} more than the mean", more(groups)),

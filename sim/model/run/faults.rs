@@ -36,14 +36,7 @@ impl World<'_> {
 
     pub(super) fn random_fault(&mut self, kind: usize, draw: u64) {
         let faults = &self.simulation.random_faults[kind];
-        let incident = Incident {
-            at: self.now(),
-            fault: faults.fault,
-            node: None,
-            taskmanager: None,
-            application: None,
-            lasts: faults.lasts,
-        };
+        let incident = Incident { lasts: faults.lasts, ..Incident::new(self.now(), faults.fault) };
         self.strike(
             &incident,
             Some(

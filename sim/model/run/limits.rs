@@ -3,7 +3,6 @@
 use super::capacity::Capacity;
 use super::machines::Cause;
 use super::{JobId, World};
-use crate::model::input::Exchange;
 use crate::results::{Limit, LimitKind, Outcome};
 use crate::units::{Dimension, RecordRate, Seconds, Volume};
 
@@ -101,7 +100,7 @@ impl World<'_> {
         let parallelism = vertex.parallelism;
         if vertex.imbalance() >= SKEWED {
             let has_hot_keys = head.keys.zipf > 0.0 || !head.keys.hot.is_empty();
-            let has_more = match head.inputs.iter().any(|input| input.exchange == Exchange::Hash) {
+            let has_more = match head.is_keyed() {
                 true if has_hot_keys => "the hottest keys".into(),
                 true => format!("more than its share of the keys, in {} key groups", vertex.key_groups),
                 false => "more than its share of the source's partitions".into(),

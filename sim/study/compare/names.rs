@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use crate::flink::{Name, Platform};
-use crate::model::input::{Exchange, Kind, NodeGroup};
+use crate::model::input::{Kind, NodeGroup};
 use crate::results::{JobResult, Metric, Run, TaskResult};
 use crate::scenario::formula::{Names, Term};
 use crate::study::decision::Subject;
@@ -82,7 +82,7 @@ pub(super) fn task_names(subject: &Subject, job: &JobResult, task: Option<&TaskR
         .flat_map(|job| &job.operators)
         .find(|op| task.is_some_and(|task| task.operators[0] == op.name));
     let parts = task.zip(head).map(|(task, head)| {
-        let keyed = head.inputs.iter().any(|input| input.exchange == Exchange::Hash);
+        let keyed = head.is_keyed();
         if keyed { task.max_parallelism } else { head.partitions.unwrap_or(1) }
     });
     let at_task = |metric| Some(job.metrics.get(metric)? * task?.records_per_source_record);

@@ -99,7 +99,7 @@ fn settings_of(
         return Ok(result);
     };
     let (mut settings, mut widest) = (Vec::new(), 0_f64);
-    for job in current.jobs.iter().filter(|job| job.application == subject.id) {
+    for job in current.jobs_of(subject.id) {
         for task in job.tasks.iter().map(Some).chain(job.tasks.is_empty().then_some(None)) {
             let mut names = names.clone();
             names.extend(task_names(subject, job, task));

@@ -37,7 +37,7 @@ impl Tariff {
 
     /// None if the application does not start.
     pub fn of_run(self, simulation: &Simulation, run: &Run, id: ApplicationId) -> Option<Cost> {
-        let metrics = &run.jobs.iter().find(|job| job.application == id)?.metrics;
+        let metrics = &run.jobs_of(id).next()?.metrics;
         let (memory, vcores) = (metrics.get(Metric::GrantedMemoryBytes)?, metrics.get(Metric::GrantedVcores));
         let cost = self.cost(&simulation.cluster, Bytes(memory as u64), vcores.unwrap_or(0.0) as u64);
         run.deployments[id.0].outcome.runs().then_some(cost)

@@ -89,8 +89,7 @@ fn with_worse_costs(subject: &Subject, goal: &Goal) -> Result<(Run, Option<Failu
 /// Without the largest nodes, and without the standalone TaskManagers that were on them. One node always stays.
 fn on_fewer_nodes(simulation: &Simulation, lost: u32) -> Simulation {
     let mut simulation = simulation.clone();
-    let groups = &mut simulation.cluster.groups;
-    let nodes: u32 = groups.iter().map(|group| group.nodes).sum();
+    let (nodes, groups) = (simulation.cluster.nodes(), &mut simulation.cluster.groups);
     for _ in 0..lost.min(nodes - 1) {
         if let Some(largest) = groups.iter_mut().max_by_key(|group| (group.cores, group.memory)) {
             largest.nodes -= 1;
@@ -111,7 +110,7 @@ fn on_fewer_nodes(simulation: &Simulation, lost: u32) -> Simulation {
 
 /// The application's job that is furthest from the goal.
 fn failure(run: &Run, id: ApplicationId, goal: &Goal, condition: &str) -> Option<Failure> {
-    let jobs = run.jobs.iter().filter(|job| job.application == id);
+    let jobs = run.jobs_of(id);
     let shortfalls =
         jobs.flat_map(|job| shortfalls(job, goal).into_iter().map(move |(gap, text)| (gap, text, job)));
     let (gap, text, job) = shortfalls.min_by(|a, b| b.0.total_cmp(&a.0))?;
@@ -168,7 +167,7 @@ pub fn headroom(run: &Run, id: ApplicationId, goal: Option<&Goal>) -> Option<f64
         true => job.metrics.get(Metric::Headroom),
         false => Some(goal?.runtime?.0 / job.metrics.get(Metric::RuntimeS)? - 1.0),
     };
-    run.jobs.iter().filter(|job| job.application == id).filter_map(of_job).reduce(f64::min)
+    run.jobs_of(id).filter_map(of_job).reduce(f64::min)
 }
 
 /// The goal in words.

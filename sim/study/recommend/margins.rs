@@ -26,7 +26,7 @@ pub enum Risk {
 
 impl Space<'_> {
     pub fn risk(&self, subject: &Subject, run: &Run) -> Option<(Risk, Failure)> {
-        let job = run.jobs.iter().find(|job| job.application == subject.id)?;
+        let job = run.jobs_of(subject.id).next()?;
         let failure = |shortfall: String, kind, message| {
             let limit = Limit { kind, place: "TaskManager".into(), message };
             Failure { miss: Miss { shortfall, limit }, passed: usize::MAX, gap: 0.0, job: job.clone() }

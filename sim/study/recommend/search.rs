@@ -190,7 +190,7 @@ impl Space<'_> {
     fn narrow(&self, best: &Trial) -> Result<Option<Trial>, Problems> {
         let subject = self.deploy(best)?;
         let run = subject.run(&worse(&subject.simulation, subject.id), Detail::Full)?;
-        let results = run.jobs.iter().filter(|job| job.application == subject.id);
+        let results = run.jobs_of(subject.id);
         let growth = 1.0 + self.goal.headroom.unwrap_or(0.0);
         let mut like = best.sizing.clone();
         for (index, (job, result)) in subject.application().jobs.iter().zip(results).enumerate() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::space::Space;
 use crate::flink::{self, Feature, Platform};
-use crate::model::input::{Exchange, Job, Mode};
+use crate::model::input::{Job, Mode, Operator};
 use crate::results::sweep::Value;
 use crate::study::decision::{Settings, counted, value};
 use crate::units::{Bytes, Dimension};
@@ -54,13 +54,9 @@ impl Space<'_> {
 
     /// Each slot sharing group needs as many slots as its widest operator, but stages take turns.
     fn slots_needed(&self, job: &Job, parallelism: u32) -> u32 {
-        let (mut groups, mut widths) = (Vec::<&str>::new(), BTreeMap::new());
-        for operator in &job.operators {
-            let mut inherited = operator.inputs.iter().map(|input| groups[input.operator]);
-            let common = inherited.next().filter(|first| inherited.all(|other| other == *first));
-            let group = operator.slot_sharing_group.as_deref().or(common).unwrap_or("default");
-            groups.push(group);
-            let widest = widths.entry(if job.mode == Mode::Batch { "" } else { group }).or_insert(0);
+        let mut widths = BTreeMap::new();
+        for (operator, group) in job.operators.iter().zip(job.sharing_groups()) {
+            let widest = widths.entry(if job.mode == Mode::Batch { 0 } else { group }).or_insert(0);
             let own = parallelism.min(operator.max_parallelism.unwrap_or(MOST_SUBTASKS));
             *widest = self.pinned(operator.parallelism).unwrap_or(own).max(*widest);
         }
@@ -153,8 +149,7 @@ impl Space<'_> {
         let application = self.subject.application();
         let mut operators =
             application.jobs.iter().filter(|job| job.mode != Mode::Dataset).flat_map(|job| &job.operators);
-        let keyed =
-            operators.any(|operator| operator.inputs.iter().any(|input| input.exchange == Exchange::Hash));
+        let keyed = operators.any(Operator::is_keyed);
         let default = flink::key_groups::default_count(parallelism);
         let present = self.own_key_groups.unwrap_or(default);
         let free = self.own_key_groups.is_none() || self.unpinned;

@@ -111,11 +111,11 @@ impl<'a> Space<'a> {
     }
 
     pub fn nodes(&self) -> u32 {
-        self.groups().iter().map(|group| group.nodes).sum()
+        self.subject.simulation.cluster.nodes()
     }
 
     pub fn cores(&self) -> u32 {
-        self.groups().iter().map(|group| group.nodes * group.cores).sum()
+        self.subject.simulation.cluster.cores()
     }
 
     fn groups(&self) -> &[NodeGroup] {

@@ -110,7 +110,7 @@ impl Space<'_> {
         let subject = self.subject.with(&self.settings(&sizing, parallelism), &ORIGIN)?;
         let (run, failure) = judge(&subject, self.goal)?;
         let (risk, unsafe_anyway) = failure.is_none().then(|| self.risk(&subject, &run)).flatten().unzip();
-        let jobs = || run.jobs.iter().filter(|job| job.application == subject.id);
+        let jobs = || run.jobs_of(subject.id);
         let ran = jobs().all(|job| job.outcome.runs());
         let managed = jobs().filter_map(|job| job.metrics.get(Metric::ManagedPressure)).reduce(f64::max);
         Ok(Some(Trial {
@@ -125,7 +125,7 @@ impl Space<'_> {
     }
 
     fn network_for(&self, run: &Run) -> Option<Bytes> {
-        let jobs = run.jobs.iter().filter(|job| job.application == self.subject.id);
+        let jobs = run.jobs_of(self.subject.id);
         let pressure = jobs.filter_map(|job| job.metrics.get(Metric::BufferPressure)).reduce(f64::max)?;
         let network = &run.deployments[self.subject.id.0].setup.as_ref()?.network;
         let Volume(wanted) = (network.segment * network.buffers).volume() * pressure * NETWORK_MARGIN;
