@@ -24,6 +24,8 @@ use crate::results::{Code, Finding};
 /// The key for what `-qu` says.
 pub const QUEUE_KEY: &str = "yarn.application.queue";
 const MINIMUM_SLOTS_KEY: &str = "slotmanager.number-of-slots.min";
+/// The most problems, findings or names of one kind that are shown. A wrong file has one on every line.
+pub(crate) const MOST_SHOWN: usize = 20;
 
 /// What `-s`, `-jm` and `-tm` stand for, with the oldest key of each.
 const CONTAINER_FLAGS: [(Name, &str, &str); 3] = [
@@ -47,31 +49,37 @@ fn setting(key: &str, value: &str, origin: Origin) -> Setting {
     Setting { key: secrets::hide_in(key), value: secrets::hide(key, value), origin }
 }
 
-/// Each key with its last value, and a finding for each value that a later one replaces.
-fn last_wins(settings: Vec<Setting>) -> (Vec<Setting>, Vec<Finding>) {
-    let (mut last, mut findings) = (IndexMap::new(), Vec::new());
-    for setting in settings {
-        if let Some(earlier) = last.insert(setting.key.clone(), setting.clone()) {
-            let Setting { key, value, origin } = setting;
-            let message = format!(
-                "`{key}` is {} at {} and {value} at {origin}; the last wins",
-                earlier.value, earlier.origin
-            );
-            findings.push(Finding::new(Code::RepeatedKey, message, "keep one of the two"));
-        }
-    }
-    (last.into_values().collect(), capped(findings))
+/// Each key with its last value, and findings for the values that later ones replace.
+fn last_wins(settings: impl IntoIterator<Item = Setting>) -> (Vec<Setting>, Vec<Finding>) {
+    let mut last = IndexMap::new();
+    let findings = capped(settings.into_iter().filter_map(|later| {
+        let earlier = last.insert(later.key.clone(), later.clone())?;
+        Some(repeated(&earlier, &later, "the last wins"))
+    }));
+    (last.into_values().collect(), findings)
 }
 
-/// The first few findings of one kind, so that a wrong file does not yield one for each of its lines.
-pub(crate) fn capped(mut findings: Vec<Finding>) -> Vec<Finding> {
-    const SHOWN: usize = 20;
-    let more = findings.len().saturating_sub(SHOWN);
-    findings.truncate(SHOWN);
-    if let Some(last) = findings.last_mut().filter(|_| more > 0) {
+fn repeated(earlier: &Setting, later: &Setting, winner: &str) -> Finding {
+    let Setting { key, value, origin } = later;
+    let message =
+        format!("`{key}` is {} at {} and {value} at {origin}; {winner}", earlier.value, earlier.origin);
+    Finding::new(Code::RepeatedKey, message, "keep one of the two")
+}
+
+/// The first few findings of one kind. The last says how many more there were.
+pub(crate) fn capped(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+    let mut findings = findings.into_iter().fuse();
+    let mut shown: Vec<_> = findings.by_ref().take(MOST_SHOWN).collect();
+    if let (Some(last), more @ 1..) = (shown.last_mut(), findings.count()) {
         last.message += &format!(" (and {more} more like it)");
     }
-    findings
+    shown
+}
+
+/// The Java release in a JVM's description of itself: `VM - vendor - 17/17.0.15+6`, or `… - 1.8/25.392-b08`.
+fn java_release(jvm: &str) -> Option<u32> {
+    let specification = jvm.rsplit(" - ").next()?.split('/').next()?;
+    specification.strip_prefix("1.").unwrap_or(specification).parse().ok()
 }
 
 /// Whether a key is of a family that a simulation may read. It errs on the side of yes.
@@ -91,4 +99,9 @@ pub fn sizing_part(key: &str, value: &str) -> Option<String> {
     let flags = words.filter(|word| word.starts_with("-X") && !word.contains('/'));
     let part = if key.starts_with("env.java.") { flags.collect::<Vec<_>>().join(" ") } else { value.into() };
     (bears_on_sizes(key) && !part.is_empty() && !part.contains(secrets::HIDDEN)).then_some(part)
+}
+
+/// Whether a size is spelt as Flink spells those that it derives: `201326592b`.
+pub(crate) fn is_derived_size(value: &str) -> bool {
+    value.strip_suffix('b').is_some_and(|bytes| bytes.parse::<u64>().is_ok())
 }

@@ -4,15 +4,17 @@ mod losses;
 mod mend;
 mod options;
 mod parser;
+mod standalone;
 mod submit;
 mod unknowns;
 mod word;
 
 use std::sync::Arc;
 
+pub(super) use self::standalone::start_cluster;
 pub use self::submit::{Submission, TARGET_KEY};
 pub(super) use self::word::{Cause, Unknown, Word, file_name, version_in};
-use crate::flink::Version;
+use crate::flink::{Platform, Version};
 use crate::origin::{Origin, Problems};
 use crate::results::Finding;
 
@@ -22,6 +24,7 @@ pub(super) enum Launcher {
     Session,
     Run,
     RunApplication,
+    StartCluster,
 }
 
 /// Where a command's text came from.
@@ -32,6 +35,16 @@ pub(super) enum Source {
     Line(Origin),
 }
 
+/// A launcher with its arguments, as a script's text gives them.
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    pub launcher: Launcher,
+    pub program: Word,
+    pub arguments: Vec<Word>,
+    /// The release in the program's path or in the last path before it, and the line of that path.
+    pub version: Option<(Version, u32)>,
+}
+
 /// A submit command, split into words.
 #[derive(Clone, Debug)]
 pub struct Command {
@@ -40,6 +53,8 @@ pub struct Command {
     arguments: Vec<Word>,
     source: Source,
     version: Option<(Version, Origin)>,
+    /// The TaskManagers that a comment after `start-cluster.sh` states.
+    workers: Option<u32>,
     /// What is amiss in the text, whatever the release.
     findings: Vec<Finding>,
 }
@@ -50,15 +65,17 @@ impl Command {
         super::script::command_in(&text.replace("\r\n", "\n"), Source::Line(origin), variables, None)
     }
 
+    /// `text` is the script that holds `call`.
     pub(super) fn new(
-        launcher: Launcher,
-        program: Word,
-        arguments: Vec<Word>,
+        call: Call,
+        text: &str,
         source: Source,
-        version: Option<(Version, Origin)>,
         findings: Vec<Finding>,
     ) -> Result<Self, Problems> {
-        let mut command = Self { launcher, program, arguments, source, version, findings };
+        let Call { launcher, program, arguments, version } = call;
+        let version = version.map(|(version, line)| (version, source.at(line)));
+        let workers = text.lines().nth(program.line as usize - 1).and_then(standalone::stated_workers);
+        let mut command = Self { launcher, program, arguments, source, version, workers, findings };
         let unknowns = unknowns::review(&command)?;
         command.findings.extend(unknowns);
         command.arguments.retain(|word| !word.is_script_arguments());
@@ -68,6 +85,11 @@ impl Command {
     /// The release that the program's path names, or the last path before it in the script.
     pub fn version_hint(&self) -> Option<(Version, Origin)> {
         self.version.clone()
+    }
+
+    /// What the command starts its processes on.
+    pub fn platform(&self) -> Platform {
+        if self.launcher == Launcher::StartCluster { Platform::Standalone } else { Platform::Yarn }
     }
 
     fn origin(&self) -> Origin {
@@ -82,6 +104,9 @@ impl Launcher {
     pub(super) fn of(words: &[Word]) -> Option<(Self, &[Word])> {
         let (program, rest) = words.split_first()?;
         let name = file_name(&program.text);
+        if name == standalone::PROGRAM {
+            return Some((Self::StartCluster, rest));
+        }
         if Self::SESSION_PROGRAMS.contains(&name) {
             let deploys_nothing = ["-id", "--applicationId", "-q", "--query", "-h", "--help"];
             return rest
@@ -101,6 +126,7 @@ impl Launcher {
     /// The launcher that `words` begin with but for a slip of the keys.
     pub(super) fn nearest(words: &[Word]) -> Option<&'static str> {
         let (name, action) = (file_name(&words[0].text), words.get(1).map_or("", |word| &word.text));
+        // A word far longer than any launcher's name is not worth the comparison.
         let slips = |typed: &str, right: &str| match typed.len() {
             ..32 => strsim::osa_distance(typed, right),
             _ => typed.len(),
@@ -117,6 +143,7 @@ impl Launcher {
             Self::Session => "yarn-session.sh",
             Self::Run => "flink run",
             Self::RunApplication => "flink run-application",
+            Self::StartCluster => standalone::PROGRAM,
         }
     }
 

@@ -2,22 +2,27 @@
 
 use itertools::Itertools;
 
+use super::command::start_cluster;
 use super::flink_conf::Syntax;
 use super::secrets::HIDDEN;
 use super::{CONTAINER_FLAGS, MINIMUM_SLOTS_KEY, QUEUE_KEY, bears_on_sizes, flag_only};
-use crate::flink::{self, Config, Entry, Feature, Name, Version};
+use crate::flink::{self, Config, Entry, Feature, Install, Name, Platform, Version};
 use crate::origin::Origin;
 
-/// The `yarn-session.sh` command that starts this deployment.
+/// The command that starts this deployment.
 ///
-/// It repeats the keys of the configuration file that bear on sizes, so that it needs no particular file.
-pub fn command(version: Version, config: &Config, taskmanagers: Option<u32>) -> String {
-    let mut config = holding(version, config, taskmanagers);
+/// On YARN it repeats the keys of the configuration file that bear on sizes, so that it needs no particular file.
+pub fn command(install: &Install) -> String {
+    let (version, mut config) = (install.version, holding(install));
+    let taskmanagers = install.taskmanagers.unwrap_or_else(|| {
+        count(version, &config, Name::Parallelism).div_ceil(count(version, &config, Name::Slots))
+    });
+    if install.platform == Platform::Standalone {
+        return start_cluster(taskmanagers);
+    }
     let mut words = vec!["yarn-session.sh".to_string()];
     if version.has(Feature::TaskManagerCountObeyed) {
-        let needed =
-            count(version, &config, Name::Parallelism).div_ceil(count(version, &config, Name::Slots));
-        words.extend(["-n".into(), taskmanagers.unwrap_or(needed).to_string()]);
+        words.extend(["-n".into(), taskmanagers.to_string()]);
     }
     for (name, flag, oldest) in CONTAINER_FLAGS {
         let keys = [Some(name.key(version)), flag_only(oldest, version).map(|_| oldest)];
@@ -40,8 +45,8 @@ pub fn command(version: Version, config: &Config, taskmanagers: Option<u32>) -> 
 }
 
 /// The name and the text of the configuration file that starts this deployment.
-pub fn conf_file(version: Version, config: &Config, taskmanagers: Option<u32>) -> (&'static str, String) {
-    let syntax = if Syntax::Yaml.is_read_by(version) { Syntax::Yaml } else { Syntax::Lines };
+pub fn conf_file(install: &Install) -> (&'static str, String) {
+    let syntax = if Syntax::Yaml.is_read_by(install.version) { Syntax::Yaml } else { Syntax::Lines };
     let line = |(key, entry): (&str, &Entry)| {
         let (key_only, value) = (key.replace(char::is_control, " "), &*entry.value);
         let fits_a_line = |text: &str| !text.contains(['#', '\n', '\r']) && !text.trim().is_empty();
@@ -54,7 +59,7 @@ pub fn conf_file(version: Version, config: &Config, taskmanagers: Option<u32>) -
             Syntax::Lines => format!("# {key_only}: this file cannot hold its value; give it with -D\n"),
         }
     };
-    (syntax.file_name(), holding(version, config, taskmanagers).iter().map(line).collect())
+    (syntax.file_name(), holding(install).iter().map(line).collect())
 }
 
 /// Words as one line that a shell splits into the same words and in which it expands nothing.
@@ -73,10 +78,11 @@ fn quoted(text: &str) -> String {
     shlex::try_quote(&text.replace('\0', "")).unwrap_or_default().into()
 }
 
-/// The configuration, with the key that holds `taskmanagers` where the release has one.
-fn holding(version: Version, config: &Config, taskmanagers: Option<u32>) -> Config {
-    let mut config = config.clone();
-    if let Some(taskmanagers) = taskmanagers.filter(|_| version.has(Feature::MinimumSlots)) {
+/// The configuration, with the key that holds the TaskManagers where YARN starts them and the release has one.
+fn holding(install: &Install) -> Config {
+    let (version, mut config) = (install.version, install.config.clone());
+    let has_key = install.platform == Platform::Yarn && version.has(Feature::MinimumSlots);
+    if let Some(taskmanagers) = install.taskmanagers.filter(|_| has_key) {
         let slots = taskmanagers.saturating_mul(count(version, &config, Name::Slots));
         config.set(MINIMUM_SLOTS_KEY, &slots.to_string(), Origin::Default);
     }

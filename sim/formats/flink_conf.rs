@@ -6,9 +6,9 @@ mod yaml;
 use std::path::Path;
 
 pub(super) use self::yaml::typed;
-use super::text::{SMALL, Text};
+use super::text::{SMALL, Text, problem_with};
 use crate::flink::{Feature, Refusal, Version};
-use crate::origin::{Problems, Setting};
+use crate::origin::{Origin, Problem, Problems, Setting};
 use crate::results::{Code, Finding};
 
 /// Characters that come along with text copied from a web page, and that Flink does not take for spaces.
@@ -39,7 +39,11 @@ impl Syntax {
 
 /// A configuration file, or those in a `conf` folder.
 #[derive(Clone, Debug)]
-pub struct ConfFiles(Vec<(Option<Syntax>, Text)>);
+pub struct ConfFiles {
+    /// At least one, each with the syntax that its name stands for.
+    files: Vec<(Option<Syntax>, Text)>,
+    workers: Option<(u32, Origin)>,
+}
 
 /// What one release loads.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +54,8 @@ pub struct Conf {
     pub findings: Vec<Finding>,
     /// Set if the release does not look for a file of this name. The settings are then the file's, once converted.
     pub refusal: Option<Refusal>,
+    /// The TaskManagers that `start-cluster.sh` starts: the lines of the folder's list of workers.
+    pub workers: Option<(u32, Origin)>,
 }
 
 impl ConfFiles {
@@ -68,27 +74,22 @@ impl ConfFiles {
         }
         if files.is_empty() {
             let message = "holds neither flink-conf.yaml nor config.yaml";
-            return Err(super::text::problem_with(
-                path,
-                message,
-                "give Flink's conf folder, or the file itself",
-            )
-            .into());
+            return Err(problem_with(path, message, "give Flink's conf folder, or the file itself").into());
         }
-        Ok(Self(files))
+        Ok(Self { files, workers: workers(&folder)? })
     }
 
     /// One file. Its syntax follows from its name, or else from the release and its content.
     pub fn from_text(text: Text) -> Self {
         let name = Path::new(&*text.path).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let syntax = Syntax::ALL.into_iter().find(|syntax| name.starts_with(syntax.file_name()));
-        Self(vec![(syntax, text)])
+        Self { files: vec![(syntax, text)], workers: None }
     }
 
     /// Reads the file that `version` reads, as it reads it.
     pub fn load(&self, version: Version) -> Result<Conf, Problems> {
         let is_read = |syntax: &Option<Syntax>| syntax.is_none_or(|syntax| syntax.is_read_by(version));
-        let (named, text) = self.0.iter().find(|(syntax, _)| is_read(syntax)).unwrap_or(&self.0[0]);
+        let (named, text) = self.files.iter().find(|(syntax, _)| is_read(syntax)).unwrap_or(&self.files[0]);
         let syntax = named.unwrap_or_else(|| {
             let is_nested = || text.lines().any(|(_, line)| lines::opens_a_block(line));
             let yaml = !Syntax::Lines.is_read_by(version) || Syntax::Yaml.is_read_by(version) && is_nested();
@@ -101,15 +102,27 @@ impl ConfFiles {
         if !is_read(named) {
             conf.refusal = Some(missing_file(version, syntax, text));
         }
-        for (_, other) in self.0.iter().filter(|(_, other)| other.path != text.path) {
+        for (_, other) in self.files.iter().filter(|(_, other)| other.path != text.path) {
             conf.findings.push(Finding::new(
                 Code::LineDropped,
                 format!("Flink {version} reads {}, and nothing in {}", text.path, other.path),
                 "keep one of the two files",
             ));
         }
-        Ok(conf)
+        Ok(Conf { workers: self.workers.clone(), ..conf })
     }
+}
+
+/// The list was called `slaves` before 1.11.
+fn workers(folder: &Path) -> Result<Option<(u32, Origin)>, Problem> {
+    let Some(file) =
+        ["workers", "slaves"].map(|name| folder.join(name)).into_iter().find(|file| file.is_file())
+    else {
+        return Ok(None);
+    };
+    let text = Text::read(&file, SMALL)?;
+    let hosts = text.lines().filter(|(_, line)| !lines::content(line).is_empty()).count() as u32;
+    Ok((hosts > 0).then(|| (hosts, text.origin(None))))
 }
 
 fn missing_file(version: Version, found: Syntax, text: &Text) -> Refusal {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::setting;
 use super::text::{LARGE, Text};
+use super::{is_derived_size, java_release, setting};
 use crate::flink::{self, Name, Platform, Version};
 use crate::origin::{Origin, Problems, Setting};
 use crate::units::Bytes;
@@ -139,29 +139,28 @@ impl Reader {
         } else if let Some((before, version)) = line.split_once("(Version: ") {
             self.header(before, version, origin);
         } else if let Some(jvm) = after(" JVM: ") {
-            let release = jvm.rsplit(" - ").next().and_then(|release| release.split('/').next());
-            let release = release.and_then(|release| release.trim_start_matches("1.").parse().ok());
-            self.log.java = release.map(|release| (release, origin.clone())).or(self.log.java.take());
+            self.log.java =
+                java_release(jvm).map(|release| (release, origin.clone())).or(self.log.java.take());
         } else if let Some(fields) = after("ClusterSpecification{") {
             self.cluster = Some((fields.into(), origin.clone()));
         } else if let Some(fields) = after("WorkerResourceSpec {").or(after("TaskExecutorProcessSpec {")) {
-            for (mark, name) in WORKER_FIELDS {
-                let field = fields.split(", ").find(|field| field.starts_with(mark));
-                let bytes = field
-                    .and_then(|field| field.rsplit(['(', '=']).next()?.trim_end_matches([')', '}']).into());
-                self.figure(
-                    Role::TaskManager,
-                    name,
-                    bytes.and_then(|bytes| flink::parse_size(bytes).ok()),
-                    origin,
-                );
-            }
+            self.worker(fields, origin);
         } else if let Some(role) = role_in(line).or(self.role) {
             // Flink logs one option to a line; a launch script or `ps` has them all on one.
-            let words =
-                line.split_whitespace().rev().take(if line.contains("java ") { usize::MAX } else { 1 });
-            for word in words.collect::<Vec<_>>().into_iter().rev() {
+            let words: Vec<_> = line.split_whitespace().collect();
+            let first = if line.contains("java ") { 0 } else { words.len().saturating_sub(1) };
+            for word in &words[first..] {
                 self.option(role, &word.replace(['\'', '"'], ""), origin);
+            }
+        }
+    }
+
+    /// A field is `name=25.600mb (26843542 bytes)` or `name=0 bytes`.
+    fn worker(&mut self, fields: &str, origin: &Origin) {
+        for (mark, name) in WORKER_FIELDS {
+            let field = fields.split(", ").find(|field| field.starts_with(mark));
+            if let Some(size) = field.and_then(|field| field.rsplit(['(', '=']).next()) {
+                self.figure(Role::TaskManager, name, size.trim_end_matches([')', '}']), origin);
             }
         }
     }
@@ -185,7 +184,7 @@ impl Reader {
             JVM_FLAGS.iter().find_map(|(flag, name)| Some((word.strip_prefix(flag)?, *name)))
         {
             let name = if role == Role::JobManager && name == "jvm_direct" { "off_heap" } else { name };
-            self.figure(role, name, flink::parse_size(size).ok(), origin);
+            self.figure(role, name, size, origin);
         } else if let Some((key, value)) = word.trim_start_matches("-D").split_once('=')
             && (key.starts_with("taskmanager.") || key.starts_with("jobmanager."))
         {
@@ -196,12 +195,10 @@ impl Reader {
     fn dynamic(&mut self, key: &str, value: &str, origin: &Origin) {
         let setting = setting(key, value, origin.clone());
         match DERIVED.iter().find(|(derived, ..)| *derived == key) {
-            Some(&(_, role, name))
-                if value.ends_with('b') && value.trim_end_matches('b').parse::<u64>().is_ok() =>
-            {
+            Some(&(_, role, name)) if is_derived_size(value) => {
                 // `-Xmx` is what the JVM obeys, and the user's own JVM options can change it.
                 if name != "jvm_heap" {
-                    self.figure(role, name, flink::parse_size(value).ok(), origin);
+                    self.figure(role, name, value, origin);
                 }
                 self.derived.insert(key.into(), (role, setting));
             }
@@ -210,14 +207,15 @@ impl Reader {
         }
     }
 
-    fn figure(&mut self, role: Role, name: &'static str, size: Option<Bytes>, origin: &Origin) {
-        if let Some(size) = size {
+    fn figure(&mut self, role: Role, name: &'static str, size: &str, origin: &Origin) {
+        if let Ok(size) = flink::parse_size(size) {
             self.figures.insert((role, name), Figure { role, name, size, origin: origin.clone() });
         }
     }
 
     /// A client logs its file and not its options, so only the specification shows what `-tm` made of it.
     fn apply_cluster(&mut self, fields: &str, origin: &Origin) {
+        // In an excerpt without its release, only the old form counts TaskManagers.
         let guess = Version::new(1, if fields.contains("numberTaskManagers") { 9 } else { 20 });
         let version = self.log.version.as_ref().map_or(guess, |(version, _)| *version);
         for (mark, name) in CLUSTER_FIELDS {
@@ -265,18 +263,14 @@ impl Reader {
 
 /// The process that a line names, as its logger or as a main class.
 fn role_in(line: &str) -> Option<Role> {
-    let names = [
-        (
-            Role::TaskManager,
-            &[
-                "TaskManagerRunner",
-                "TaskExecutorRunner",
-                "YarnTaskManager",
-                "TaskExecutor runner",
-                "Starting TaskManager ",
-            ][..],
-        ),
-        (Role::JobManager, &["Entrypoint", "EntryPoint", "ApplicationMaster", "Starting JobManager "]),
+    const TASKMANAGER: [&str; 5] = [
+        "TaskManagerRunner",
+        "TaskExecutorRunner",
+        "YarnTaskManager",
+        "TaskExecutor runner",
+        "Starting TaskManager ",
     ];
-    names.into_iter().find(|(_, names)| names.iter().any(|name| line.contains(name))).map(|(role, _)| role)
+    const JOBMANAGER: [&str; 4] = ["Entrypoint", "EntryPoint", "ApplicationMaster", "Starting JobManager "];
+    let named = |role, names: &[&str]| names.iter().any(|name| line.contains(name)).then_some(role);
+    named(Role::TaskManager, &TASKMANAGER).or_else(|| named(Role::JobManager, &JOBMANAGER))
 }

@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use self::walk::{Elsewhere, Found, Survey};
 use super::command::{Command, Source};
-use super::secrets;
 use super::text::{SMALL, Text};
+use super::{MOST_SHOWN, capped, secrets};
 use crate::origin::{Problem, Problems};
 use crate::results::{Code, Finding};
 
@@ -41,21 +41,20 @@ pub(super) fn command_in(
         let message = format!(
             "nests deeper than {} levels or expands to more than {}",
             variables::MAX_DEPTH,
-            SMALL * 4
+            variables::MAX_EXPANSION
         );
         Problem::new(source.at(line), message, "give the submit command alone, with --command")
     })?;
     let found = choose(&mut survey, &source, pick)?;
-    if found.arguments.len() > MAX_ARGUMENTS {
+    if found.call.arguments.len() > MAX_ARGUMENTS {
         let message = format!("the command has more than the limit of {MAX_ARGUMENTS} arguments");
-        return Err(Problem::new(source.at(found.program.line), message, "leave out the job's own").into());
+        return Err(
+            Problem::new(source.at(found.call.program.line), message, "leave out the job's own").into()
+        );
     }
     let mut findings = Vec::from_iter(cut_short(&found, &source));
-    findings.extend(super::capped(
-        survey.elsewhere.iter().map(|(what, line)| elsewhere(what, *line, &source)).collect(),
-    ));
-    let version = found.version.map(|(version, line)| (version, source.at(line)));
-    Command::new(found.launcher, found.program, found.arguments, source, version, findings)
+    findings.extend(capped(survey.elsewhere.iter().map(|(what, line)| elsewhere(what, *line, &source))));
+    Command::new(found.call, text, source, findings)
 }
 
 fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<Found, Problem> {
@@ -65,8 +64,12 @@ fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<F
         return Ok(found);
     }
     if count > 0 {
-        let list = (1..=20).zip(survey.submits.values()).format_with("", |(number, found), f| {
-            f(&format_args!("\n    {number}: line {}, {}", found.program.line, found.launcher.name()))
+        let list = (1..=MOST_SHOWN).zip(survey.submits.values()).format_with("", |(number, found), f| {
+            f(&format_args!(
+                "\n    {number}: line {}, {}",
+                found.call.program.line,
+                found.call.launcher.name()
+            ))
         });
         let remedy = match source {
             Source::Script(_) => format!("choose one with --submit N, from 1 to {count}"),
@@ -79,7 +82,7 @@ fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<F
             remedy,
         ));
     }
-    Err(match survey.misspelt.first() {
+    Err(match &survey.misspelt {
         Some((word, name)) => Problem::new(
             source.at(word.line),
             format!("`{}` is not one of Flink's launchers", secrets::hide_in(&word.text)),
@@ -88,7 +91,7 @@ fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<F
         None => Problem::new(
             source.whole(),
             "has no submit command that starts a cluster or a job",
-            "give a line that runs yarn-session.sh, `flink run` or `flink run-application`, outside any comment",
+            "give a line that runs yarn-session.sh, `flink run`, `flink run-application` or start-cluster.sh, outside any comment",
         ),
     })
 }

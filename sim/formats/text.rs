@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::secrets;
 use crate::origin::{Origin, Problem};
 use crate::units::Bytes;
 
@@ -16,6 +17,15 @@ pub const LARGE: Bytes = Bytes::mib(512);
 /// A problem with a file or a folder as a whole.
 pub(super) fn problem_with(path: &Path, message: impl Into<String>, remedy: &str) -> Problem {
     Problem::new(Origin::File { path: path.display().to_string().into(), line: None }, message, remedy)
+}
+
+/// A piece of a file, fit for a message: short, on one line, and with its secrets hidden.
+pub(crate) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 160;
+    let hidden = secrets::hide_in(text);
+    let mut shown = hidden.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let start: String = shown.by_ref().take(LONGEST).collect();
+    if shown.next().is_some() { start + "…" } else { start }
 }
 
 /// Decoded text that knows where it came from.
@@ -40,11 +50,16 @@ impl Text {
     pub fn read(path: &Path, limit: Bytes) -> Result<Self, Problem> {
         let name = path.display().to_string();
         let problem = |message: String, remedy| problem_with(path, message, remedy);
-        let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(limit.0 + 1).read_to_end(&mut bytes)).map_err(
-            |error| problem(format!("cannot be read: {error}"), "give the path of a file that you may read"),
-        )?;
-        if bytes.len() as u64 > limit.0 {
+        let unreadable =
+            |error| problem(format!("cannot be read: {error}"), "give the path of a file that you may read");
+        let file = File::open(path).map_err(unreadable)?;
+        // A pipe has no length, so the read is bounded too.
+        let (length, mut bytes) = (file.metadata().map_err(unreadable)?.len(), Vec::new());
+        if length <= limit.0 {
+            bytes.reserve(length as usize);
+            file.take(limit.0 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        }
+        if length.max(bytes.len() as u64) > limit.0 {
             let remedy = "check that it is the right file, or give only the part that matters";
             return Err(problem(format!("is larger than the limit of {limit}"), remedy));
         }
@@ -75,8 +90,10 @@ impl Text {
 
     /// The line that holds a byte offset.
     pub fn line_at(&self, offset: usize) -> u32 {
-        let starts =
-            self.line_starts.get_or_init(|| self.content.match_indices('\n').map(|(at, _)| at + 1).collect());
+        let starts = self.line_starts.get_or_init(|| {
+            let breaks = self.content.match_indices(['\n', '\r']).map(|(at, _)| at);
+            breaks.filter(|at| !self.content[*at..].starts_with("\r\n")).map(|at| at + 1).collect()
+        });
         starts.partition_point(|start| *start <= offset) as u32 + 1
     }
 

@@ -155,17 +155,11 @@ fn other_shapes<'a>((space, best): &Found<'a>) -> Result<Vec<Found<'a>>, Problem
 fn propose(space: &Space<'_>, trial: &Trial) -> Result<Proposal, Problems> {
     let subject = space.deploy(trial)?;
     let flink = &subject.application().flink;
-    let (config_name, config) = emit::conf_file(flink.version, &flink.config, flink.taskmanagers);
+    let (config_name, config) = emit::conf_file(flink);
     Ok(Proposal {
         choice: subject.choice(Some(space.goal), space.tariff())?,
         summary: space.summary(&trial.sizing, trial.parallelism),
-        command: match flink.platform {
-            Platform::Yarn => emit::command(flink.version, &flink.config, flink.taskmanagers),
-            Platform::Standalone => format!(
-                "start-cluster.sh  # with {} in the list of workers",
-                counted(flink.taskmanagers.unwrap_or(1), "line")
-            ),
-        },
+        command: emit::command(flink),
         config_name,
         config,
     })

@@ -10,8 +10,11 @@ use crate::flink::Feature;
 use crate::formats::{MINIMUM_SLOTS_KEY, secrets};
 use crate::results::{Code, Finding};
 
-/// A finding whose remedy is the mended command.
-type Loss = Option<(Code, String)>;
+/// The most options that one message lists.
+const LISTED: usize = 40;
+
+/// What is lost and why, if anything. Its remedy is the mended command.
+type Loss = Option<String>;
 
 impl Client<'_> {
     /// What follows the first word that the session client does not know.
@@ -22,17 +25,17 @@ impl Client<'_> {
             (_, 1) => "it",
             _ => "it and all that follows",
         };
-        let words = self.unread().iter().take(40).map(|word| secrets::hide_argument(&word.text)).join(" ");
+        let words =
+            self.unread().iter().take(LISTED).map(|word| secrets::hide_argument(&word.text)).join(" ");
         let is_count = matches!(name_in(&first.text), "-n" | "--container");
-        let message = format!(
+        Some(format!(
             "{}: yarn-session.sh of Flink {} does not know `{}`{}, so it silently drops {scope}: {}",
             self.command.source.at(first.line),
             self.version,
             secrets::hide_in(name_in(&first.text)),
             if is_count { " (TaskManagers now start as jobs need slots)" } else { "" },
             secrets::hide_in(&words),
-        );
-        Some((Code::OptionsDropped, message))
+        ))
     }
 
     /// Options that belong to another front end than the one that the command chooses.
@@ -49,9 +52,8 @@ impl Client<'_> {
             (FrontEnd::Yarn, ..) => "as its YARN client takes keys from -yD only".into(),
             _ => "as nothing tells it to start a cluster on YARN".into(),
         };
-        let options = ignored.iter().take(40).join(", ");
-        let message = format!("{}: {reason}, Flink {version} silently ignores {options}", self.origin(first));
-        Some((Code::OptionsDropped, message))
+        let options = ignored.iter().take(LISTED).join(", ");
+        Some(format!("{}: {reason}, Flink {version} silently ignores {options}", self.origin(first)))
     }
 
     /// Flink's own options among the job's arguments. `-p` and its like may well be the job's.
@@ -59,11 +61,8 @@ impl Client<'_> {
         let mut strays =
             self.unread().iter().filter(|word| mend::is_stray(&word.text, self.grammar)).peekable();
         let origin = self.command.source.at(strays.peek().filter(|_| !self.is_session())?.line);
-        let names = strays.take(40).map(|word| name_in(&word.text)).join(", ");
-        Some((
-            Code::OptionsDropped,
-            format!("{origin}: what follows the jar goes to the job, so Flink never sees {names}"),
-        ))
+        let names = strays.take(LISTED).map(|word| name_in(&word.text)).join(", ");
+        Some(format!("{origin}: what follows the jar goes to the job, so Flink never sees {names}"))
     }
 
     /// `-tm3072` or `-jm1024`, and what the client makes of it.
@@ -77,10 +76,7 @@ impl Client<'_> {
 
     pub(super) fn misread(&self) -> Loss {
         let (given, cause) = self.glued()?;
-        Some((
-            Code::OptionsDropped,
-            format!("{}: Flink {} loses a size: {cause}", self.origin(given), self.version),
-        ))
+        Some(format!("{}: Flink {} loses a size: {cause}", self.origin(given), self.version))
     }
 
     /// `-n` in the releases that still accept it but no longer obey it.

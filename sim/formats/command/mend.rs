@@ -1,7 +1,7 @@
 //! The command that does what a faulty one meant.
 
 use super::options::{Flag, Grammar, Meaning};
-use super::parser::name_in;
+use super::parser::{name_in, positive_int};
 use super::submit::{APPLICATION, Client, PER_JOB, SESSION};
 use super::{Launcher, Word};
 use crate::flink::{self, Feature, Name, Version};
@@ -11,6 +11,9 @@ use crate::units::{Bytes, Dimension};
 
 /// The hyphen, and what word processors turn it into.
 pub(super) const DASHES: [char; 4] = ['-', '–', '—', '−'];
+
+/// The most wrong letters in a target that is still recognised.
+const MOST_SLIPS: usize = 3;
 
 /// A command that the client reads in full.
 pub(super) struct Mended {
@@ -31,19 +34,16 @@ struct Intent {
 pub(super) fn command(client: &Client<'_>) -> Option<Mended> {
     let (command, version) = (client.command, client.version);
     let intent = Intent::read(command.launcher, &command.arguments, client.grammar)?;
-    let target = intent.target(client)?;
+    let target = if client.is_session() { None } else { Some(intent.target(client)?) };
     let launcher = match target {
         Some(APPLICATION) if version.has(Feature::RunApplication) => Launcher::RunApplication,
         _ if client.is_session() => Launcher::Session,
         _ => Launcher::Run,
     };
-    let mut words = vec![launcher.name().split(' ').next()?.to_string()];
-    words.extend(launcher.action().map(String::from));
-    let is_generic = !client.is_session() && target.is_some() && version.has(Feature::ExecutorOption);
-    let is_generic = is_generic
-        && (intent.value(Meaning::Target).is_some()
-            || target != Some(PER_JOB)
-            || client.configured_target.is_some());
+    let mut words: Vec<String> = launcher.name().split(' ').map(String::from).collect();
+    let names_target = intent.value(Meaning::Target).is_some() || client.configured_target.is_some();
+    let is_generic = version.has(Feature::ExecutorOption)
+        && target.is_some_and(|target| names_target || target != PER_JOB);
     match target {
         Some(target) if is_generic => {
             words.extend(
@@ -105,24 +105,23 @@ impl Intent {
         self.options.iter().find(|(flag, _)| flag.meaning == meaning).map(|(_, value)| &**value)
     }
 
-    /// The target that was meant, or the nearest that the release has. None for a session.
-    fn target(&self, client: &Client<'_>) -> Option<Option<&'static str>> {
+    /// The target that was meant, or the nearest that the release has.
+    fn target(&self, client: &Client<'_>) -> Option<&'static str> {
         let version = client.version;
         let named = self.value(Meaning::Target).or(client.configured_target.map(|entry| &*entry.value));
         let meant = match named {
-            _ if client.is_session() => return Some(None),
             _ if client.command.launcher == Launcher::RunApplication => APPLICATION,
             Some(named) => [APPLICATION, PER_JOB, SESSION]
                 .into_iter()
-                .find(|known| strsim::levenshtein(named, known) < 4)?,
+                .find(|known| strsim::levenshtein(named, known) <= MOST_SLIPS)?,
             None if self.value(Meaning::ApplicationId).is_some() => SESSION,
             None => PER_JOB,
         };
-        Some(Some(match meant {
+        Some(match meant {
             APPLICATION if !version.has(Feature::TargetOption) => PER_JOB,
             PER_JOB if !version.has(Feature::PerJobMode) => APPLICATION,
             meant => meant,
-        }))
+        })
     }
 
     /// The slots of the TaskManagers that `-n` asks for.
@@ -169,9 +168,7 @@ fn spell(client: &Client<'_>, flag: &Flag, value: &str, is_generic: bool) -> Opt
                 false,
             );
         }
-        Meaning::Sets(Name::Slots | Name::Parallelism) | Meaning::Count => {
-            value.parse::<u32>().ok().filter(|count| (1..=i32::MAX as u32).contains(count))?.to_string()
-        }
+        Meaning::Sets(Name::Slots | Name::Parallelism) | Meaning::Count => positive_int(value)?.to_string(),
         Meaning::Sets(_) => size(value, version)?,
         _ => secrets::hide_in(value),
     };

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::chain;
+
 use super::Launcher;
 use crate::flink::{Feature, Name, Version};
 
@@ -152,19 +154,23 @@ impl Grammar {
 }
 
 fn flags(launcher: Launcher, has: impl Fn(&RangeInclusive<u16>) -> bool) -> Vec<Flag> {
-    let tables: [(&[Row], _, _); 3] = match launcher {
-        Launcher::Session => [(&YARN, ("", ""), true), (&BOTH, ("", ""), false), (&SESSION, ("", ""), false)],
-        _ => [(&RUN, ("", ""), false), (&BOTH, ("", ""), false), (&YARN, ("y", "yarn"), true)],
-    };
-    let rows = tables
-        .into_iter()
-        .flat_map(|(rows, prefix, is_yarn)| rows.iter().map(move |row| (row, prefix, is_yarn)));
-    rows.filter(|((.., releases), ..)| has(releases))
-        .map(|((short, long, meaning, _), prefix, is_yarn)| Flag {
-            short: format!("{}{short}", prefix.0),
-            long: (!long.is_empty()).then(|| format!("{}{long}", prefix.1)),
+    let table = |rows: &'static [Row], is_yarn: bool| {
+        let is_prefixed = is_yarn && launcher != Launcher::Session;
+        let (short_prefix, long_prefix) = if is_prefixed { ("y", "yarn") } else { ("", "") };
+        rows.iter().filter(|(.., releases)| has(releases)).map(move |(short, long, meaning, _)| Flag {
+            short: format!("{short_prefix}{short}"),
+            long: (!long.is_empty()).then(|| format!("{long_prefix}{long}")),
             meaning: *meaning,
             is_yarn,
         })
-        .collect()
+    };
+    match launcher {
+        Launcher::Session => {
+            chain!(table(&YARN, true), table(&BOTH, false), table(&SESSION, false)).collect()
+        }
+        Launcher::Run | Launcher::RunApplication => {
+            chain!(table(&RUN, false), table(&BOTH, false), table(&YARN, true)).collect()
+        }
+        Launcher::StartCluster => Vec::new(),
+    }
 }

@@ -29,10 +29,8 @@ impl Given<'_> {
     }
 
     fn add(&mut self, text: &str) {
-        match text
-            .split_once('=')
-            .filter(|_| self.flag.meaning == Meaning::Property && self.values.is_empty())
-        {
+        let awaits_key = self.flag.meaning == Meaning::Property && self.values.is_empty();
+        match text.split_once('=').filter(|_| awaits_key) {
             Some((key, value)) => self.values.extend([key.into(), value.into()]),
             None => self.values.push(text.into()),
         }
@@ -111,12 +109,17 @@ fn read<'a>(grammar: &'a Grammar, words: &[Word], parsed: &mut Parsed<'a>) -> Re
         }
     }
     match parsed.given.last().filter(|_| waits) {
-        Some(last) if last.flag.arity() == 2 => {
+        Some(last) if last.flag.meaning == Meaning::Property => {
             Err(format!("`-{}` needs a key=value after it", last.flag.short))
         }
         Some(last) => Err(format!("`-{}` needs a value after it", last.flag.short)),
         None => Ok(()),
     }
+}
+
+/// A count above 0 that fits Java's `int`.
+pub(super) fn positive_int(text: &str) -> Option<u32> {
+    text.parse::<i32>().ok().filter(|count| *count > 0).map(i32::unsigned_abs)
 }
 
 /// An option without the value that is glued on to it with `=`.

@@ -4,11 +4,12 @@ use itertools::Itertools;
 
 use super::options::{Grammar, Meaning};
 use super::parser::{self, Given, Parsed, name_in};
-use super::{Command, Launcher, Word, mend};
+use super::{Command, Launcher, Word, mend, standalone};
 use crate::flink::{self, Config, Feature, Name, Refusal, Version};
 use crate::formats::{QUEUE_KEY, flag_only, last_wins, secrets, setting};
 use crate::origin::{Origin, Setting};
 use crate::results::{Code, Finding};
+use crate::units::Bytes;
 
 pub(super) const SESSION: &str = "yarn-session";
 pub(super) const PER_JOB: &str = "yarn-per-job";
@@ -21,7 +22,7 @@ pub const TARGET_KEY: &str = "execution.target";
 pub struct Submission {
     /// What the command sets, over the configuration file.
     pub settings: Vec<Setting>,
-    /// `-n`, only where the release obeys it.
+    /// `-n` where the release obeys it, or the workers of a standalone cluster.
     pub taskmanagers: Option<u32>,
     /// Options that are lost or overridden, and what is unclear in the script.
     pub findings: Vec<Finding>,
@@ -61,6 +62,9 @@ pub(super) struct Client<'a> {
 impl Command {
     /// What the client of `version` does with the command, when its configuration file holds `file`.
     pub fn submit(&self, version: Version, file: &Config) -> Submission {
+        if self.launcher == Launcher::StartCluster {
+            return standalone::submit(self);
+        }
         let grammar = &Grammar::new(self.launcher, version);
         let configured_target = file.get(TARGET_KEY).filter(|_| version.has(Feature::ExecutorOption));
         let parsed = parser::parse(grammar, &self.arguments);
@@ -98,7 +102,7 @@ impl<'a> Client<'a> {
         } else {
             let remedy = remedy.unwrap_or("remove them".into());
             let findings =
-                losses.into_iter().flatten().map(|(code, message)| Finding::new(code, message, &remedy));
+                losses.into_iter().flatten().map(|loss| Finding::new(Code::OptionsDropped, loss, &remedy));
             let findings =
                 findings.chain(self.idle_count()).chain(self.not_deployed(&submission)).collect_vec();
             submission.findings.splice(0..0, findings);
@@ -117,12 +121,13 @@ impl<'a> Client<'a> {
 
     pub(super) fn front_end(&self) -> FrontEnd {
         let to_yarn = self.first(Meaning::Address).is_some_and(|address| address.value() == "yarn-cluster");
-        match self.first(Meaning::Target).is_some() || self.configured_target.is_some() {
-            true if !self.is_session() => FrontEnd::Generic,
-            _ if self.is_session() || to_yarn || self.first(Meaning::ApplicationId).is_some() => {
-                FrontEnd::Yarn
-            }
-            _ => FrontEnd::Default,
+        let has_target = self.first(Meaning::Target).is_some() || self.configured_target.is_some();
+        if has_target && !self.is_session() {
+            FrontEnd::Generic
+        } else if self.is_session() || to_yarn || self.first(Meaning::ApplicationId).is_some() {
+            FrontEnd::Yarn
+        } else {
+            FrontEnd::Default
         }
     }
 
@@ -203,13 +208,15 @@ impl<'a> Client<'a> {
     /// Of a repeated option the first counts, and of a repeated key the last. `-D` beats all options but `-p`.
     fn apply(&self, used: &[&Given<'_>], submission: &mut Submission) -> Result<(), String> {
         let (mut settings, mut seen) = (Vec::new(), Vec::new());
-        let rank = |given: &&&Given<'_>| {
-            (given.flag.meaning == Meaning::Sets(Name::Parallelism), given.flag.arity())
+        let strength = |given: &&Given<'_>| match given.flag.meaning {
+            Meaning::Sets(Name::Parallelism) => 2,
+            Meaning::Property => 1,
+            _ => 0,
         };
-        for given in used.iter().sorted_by_key(rank) {
+        let names_application = self.version.has(Feature::ExecutorOption);
+        for given in used.iter().copied().sorted_by_key(strength) {
             let (meaning, origin) = (given.flag.meaning, self.origin(given));
             let is_repeat = seen.contains(&meaning);
-            let modern = self.version.has(Feature::ExecutorOption);
             let (key, value) = match meaning {
                 Meaning::Property if given.value() == TARGET_KEY => continue,
                 Meaning::Property => (given.value(), given.property().1.into()),
@@ -226,8 +233,10 @@ impl<'a> Client<'a> {
                 }
                 Meaning::Sets(name) => (name.key(self.version), self.size(name, given)?),
                 Meaning::Queue => (QUEUE_KEY, given.value().into()),
-                Meaning::ApplicationName if modern => ("yarn.application.name", given.value().into()),
-                Meaning::ApplicationId if modern => ("yarn.application.id", given.value().into()),
+                Meaning::ApplicationName if names_application => {
+                    ("yarn.application.name", given.value().into())
+                }
+                Meaning::ApplicationId if names_application => ("yarn.application.id", given.value().into()),
                 Meaning::Count => {
                     let count = count(given)?;
                     submission.taskmanagers =
@@ -271,7 +280,7 @@ impl<'a> Client<'a> {
     fn size(&self, name: Name, given: &Given<'_>) -> Result<String, String> {
         let text = given.value().trim();
         let size = match text.parse() {
-            Ok(mib) => Some(crate::units::Bytes::mib(mib)),
+            Ok(mib) => Some(Bytes::mib(mib)),
             Err(_) => flink::parse_size(text).ok().filter(|_| self.version.has(Feature::SizeUnits)),
         };
         let expected =
@@ -286,6 +295,6 @@ impl<'a> Client<'a> {
 }
 
 fn count(given: &Given<'_>) -> Result<u32, String> {
-    let count = given.value().parse().ok().filter(|count| (1..=i32::MAX as u32).contains(count));
-    count.ok_or_else(|| format!("it reads `{given}`, which is not a whole number above 0"))
+    parser::positive_int(given.value())
+        .ok_or_else(|| format!("it reads `{given}`, which is not a whole number above 0"))
 }

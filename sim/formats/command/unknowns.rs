@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::options::{Grammar, Meaning};
 use super::{Cause, Command, Launcher, Source, Unknown, Word, parser};
-use crate::formats::{bears_on_sizes, secrets};
+use crate::formats::{MOST_SHOWN, bears_on_sizes, secrets};
 use crate::origin::{Problem, Problems};
 use crate::results::{Code, Finding};
 
@@ -17,7 +17,9 @@ pub(super) fn review(command: &Command) -> Result<Vec<Finding>, Problems> {
     let (defaulted, unsettled): (Vec<_>, Vec<_>) =
         needed.unique_by(|unknown| &unknown.name).partition(|unknown| unknown.cause == Cause::Defaulted);
     if !unsettled.is_empty() {
-        return Err(Problems(unsettled.iter().map(|unknown| problem(unknown, &command.source)).collect()));
+        return Err(Problems(
+            unsettled.iter().take(MOST_SHOWN).map(|unknown| problem(unknown, &command.source)).collect(),
+        ));
     }
     let others = command.arguments.iter().flat_map(|word| &word.unknown);
     let others =
@@ -28,7 +30,7 @@ pub(super) fn review(command: &Command) -> Result<Vec<Finding>, Problems> {
     ];
     let finding = |(unknowns, fate): (Vec<&Unknown>, &str)| {
         let remedy = format!("if that is wrong, {}", remedy(unknowns.first()?));
-        let names = unknowns.iter().map(|unknown| shown(unknown)).unique().take(20).join(", ");
+        let names = unknowns.iter().map(|unknown| shown(unknown)).unique().take(MOST_SHOWN).join(", ");
         Some(Finding::new(Code::ScriptUnclear, format!("{}: {names}: {fate}", command.origin()), remedy))
     };
     Ok(findings.into_iter().filter_map(finding).collect())
@@ -52,6 +54,7 @@ fn needed(launcher: Launcher, words: &[Word]) -> Vec<&Word> {
     let has_program =
         parsed.given.iter().any(|given| matches!(given.flag.meaning, Meaning::Jar | Meaning::Python));
     match &words[parsed.rest..] {
+        _ if launcher == Launcher::StartCluster => {}
         _ if launcher == Launcher::Session => indices.extend(parsed.rest..words.len()),
         [first, _, ..]
             if !has_program && !is_jar(first) && may_hold_options(first, &words[parsed.rest + 1..]) =>

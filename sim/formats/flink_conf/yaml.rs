@@ -6,12 +6,14 @@ use itertools::Itertools;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 
 use super::{Conf, INVISIBLE};
-use crate::formats::text::{SMALL, Text};
-use crate::formats::{capped, last_wins, secrets, setting};
+use crate::formats::text::{Text, excerpt};
+use crate::formats::{MOST_SHOWN, capped, last_wins, secrets, setting};
 use crate::origin::{Origin, Problem, Problems, Setting};
 use crate::results::{Code, Finding};
+use crate::units::Bytes;
 
 const MAX_DEPTH: usize = 64;
+const MAX_EXPANSION: Bytes = Bytes::mib(128);
 const MEND: &str = "Flink refuses to start on this file: write `key: value` with one space after the colon, \
                     and indent with spaces only";
 
@@ -36,10 +38,11 @@ struct Reader<'a> {
 pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
     let events = Parser::new_from_str(&text.content);
     let mut reader =
-        Reader { text, events, anchors: HashMap::new(), budget: 8 * SMALL.0 as usize, checked: 0 };
+        Reader { text, events, anchors: HashMap::new(), budget: MAX_EXPANSION.0 as usize, checked: 0 };
     let (mut settings, mut problems) = (Vec::new(), Vec::new());
     for Leaf { key, value, line } in reader.document()? {
         match value {
+            _ if problems.len() == MOST_SHOWN => break,
             None if key.is_empty() => {}
             Some(_) if key.is_empty() => {
                 problems.push(text.problem(line, "is not a map of keys to values", MEND))
@@ -47,7 +50,7 @@ pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
             Some(value) => settings.push(setting(&key, &value, text.origin(line))),
             None => problems.push(text.problem(
                 line,
-                format!("`{}` has no value, so Flink refuses to start", secrets::hide_in(&key)),
+                format!("`{}` has no value, so Flink refuses to start", excerpt(&key)),
                 "give it a value, or remove the line",
             )),
         }
@@ -57,8 +60,8 @@ pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
     }
     let (settings, mut findings) = last_wins(settings);
     let lines = text.lines().map(|(_, line)| line).collect_vec();
-    findings.extend(capped(settings.iter().filter_map(|setting| misread(&lines, setting)).collect()));
-    Ok(Conf { settings, findings, refusal: None })
+    findings.extend(capped(settings.iter().filter_map(|setting| misread(&lines, setting))));
+    Ok(Conf { settings, findings, ..Conf::default() })
 }
 
 /// A line that is valid YAML, but not the setting that it looks like.
@@ -141,7 +144,7 @@ impl<'a> Reader<'a> {
 
     fn spend(&mut self, bytes: usize, span: Span) -> Result<(), Problem> {
         self.budget = self.budget.checked_sub(bytes).ok_or_else(|| {
-            let message = format!("expands to more than the limit of {}", SMALL * 8);
+            let message = format!("expands to more than the limit of {MAX_EXPANSION}");
             self.text.problem(line(span), message, "write the values out instead of using aliases")
         })?;
         Ok(())
@@ -174,7 +177,8 @@ impl<'a> Reader<'a> {
                 }
             };
             if let Some(first) = seen.insert(key.clone(), line(at)) {
-                let message = format!("`{key}` is also on line {first}; Flink refuses a duplicate key");
+                let message =
+                    format!("`{}` is also on line {first}; Flink refuses a duplicate key", excerpt(&key));
                 return Err(self.text.problem(line(at), message, "keep one of the two"));
             }
             let (event, span) = self.next()?;

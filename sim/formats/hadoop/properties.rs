@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::{Hadoop, xml};
-use crate::formats::text::{SMALL, Text};
-use crate::formats::{capped, secrets, setting};
-use crate::origin::{Origin, Problem};
-use crate::results::{Code, Finding};
+use crate::formats::text::{SMALL, Text, excerpt};
+use crate::formats::{MOST_SHOWN, capped, repeated, setting};
+use crate::origin::{Problem, Setting};
+use crate::results::Finding;
 
 const MAX_INCLUDE_DEPTH: u32 = 8;
 const MAX_INCLUDES: u32 = 64;
@@ -20,8 +20,7 @@ const SCHEDULING_KEYS: [&str; 3] =
     ["yarn.scheduler.", "yarn.nodemanager.resource.", "yarn.resourcemanager.scheduler."];
 
 struct Property {
-    value: String,
-    origin: Origin,
+    setting: Setting,
     is_final: bool,
 }
 
@@ -63,20 +62,18 @@ impl Properties {
             return;
         };
         let (key, origin) = (key.trim(), text.origin(xml::line(text, child("value").unwrap_or(node))));
-        let value = secrets::hide(key, value.trim());
+        let later = setting(key, value.trim(), origin);
         let earlier = self.all.get(key);
         let is_overruled = earlier.is_some_and(|earlier| earlier.is_final);
-        if let Some(earlier) = earlier.filter(|earlier| earlier.value != value && is_scheduling(key)) {
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.setting.value != later.value && is_scheduling(key))
+        {
             let winner = if is_overruled { "the first is final, and wins" } else { "the last wins" };
-            let message = format!(
-                "`{key}` is {} at {} and {value} at {origin}; {winner}",
-                earlier.value, earlier.origin
-            );
-            self.findings.push(Finding::new(Code::RepeatedKey, message, "keep one of the two"));
+            self.findings.push(repeated(&earlier.setting, &later, winner));
         }
         if !is_overruled {
             let is_final = field("final").is_some_and(|text| text == "true");
-            self.all.insert(key.into(), Property { value, origin, is_final });
+            self.all.insert(key.into(), Property { setting: later, is_final });
         }
     }
 
@@ -100,7 +97,7 @@ impl Properties {
             }
             (None, Some(fallback)) => self.load(text, fallback, depth),
             (None, None) => problem(
-                format!("includes `{}`, which is not here", secrets::hide_in(href)),
+                format!("includes `{}`, which is not here", excerpt(href)),
                 "copy that file into the same folder; slotsim fetches no URL",
             ),
         }
@@ -108,7 +105,7 @@ impl Properties {
 
     /// A value before its variables are expanded.
     pub(super) fn raw(&self, key: &str) -> Option<&str> {
-        self.all.get(key).map(|property| &*property.value)
+        self.all.get(key).map(|property| &*property.setting.value)
     }
 
     /// As in Hadoop, the innermost variable comes first, and an unknown one ends the expansion.
@@ -137,11 +134,10 @@ impl Properties {
 
     pub(super) fn finish(self, problems: &mut Vec<Problem>) -> Hadoop {
         let (mut settings, mut budget) = (Vec::new(), SMALL.0 as usize);
-        for (key, Property { value, origin, .. }) in
-            self.all.iter().filter(|(key, _)| key.starts_with("yarn."))
-        {
+        let all = self.all.values().map(|property| &property.setting);
+        for Setting { key, value, origin } in all.filter(|setting| setting.key.starts_with("yarn.")) {
             let expanded = self.expand(value, &mut budget);
-            if is_scheduling(key) {
+            if is_scheduling(key) && problems.len() < MOST_SHOWN {
                 problems.extend(xml::refuse_template(value, origin.clone()).err());
                 if expanded.is_none() {
                     let message = format!("the variables in `{key}` do not come to an end");

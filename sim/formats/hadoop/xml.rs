@@ -1,77 +1,39 @@
 //! XML with line numbers, and the marks of a template that was never rendered.
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::{Document, Error, Node, ParsingOptions};
 
 use crate::formats::text::Text;
 use crate::origin::{Origin, Problem};
 
-const MAX_DEPTH: i32 = 64;
+/// Queues and includes are read by recursion.
+const MAX_DEPTH: usize = 64;
 /// Jinja, FreeMarker and ERB.
 const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "<#", "<%"];
 
 pub(super) fn parse(text: &Text) -> Result<Document<'_>, Problem> {
-    refuse_deep_nesting(text)?;
     let options =
         ParsingOptions { allow_dtd: !text.content.contains("<!ENTITY"), ..ParsingOptions::default() };
-    Document::parse_with_options(&text.content, options).map_err(|error| {
-        let row = error.pos().row;
-        let line = text.content.lines().nth(row as usize - 1).unwrap_or_default();
-        refuse_template(line, text.origin(row)).err().unwrap_or_else(|| match error {
-            roxmltree::Error::DtdDetected => text.problem(
-                None,
-                "declares entities, which slotsim does not expand",
-                "write their text in their place",
-            ),
-            _ => text.problem(
-                row,
-                format!("is not well-formed XML: {error}"),
-                "Hadoop refuses it too; mend the file",
-            ),
-        })
-    })
-}
-
-/// The parser recurses, so depth is counted before it runs.
-fn refuse_deep_nesting(text: &Text) -> Result<(), Problem> {
-    let (mut depth, mut rest) = (0, &*text.content);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>"), ("!", ">")];
-        let (length, step) = match skipped.into_iter().find(|(open, _)| tag.starts_with(open)) {
-            Some((_, close)) => (tag.find(close), 0),
-            None => {
-                let end = tag_end(tag);
-                (
-                    end,
-                    if tag.starts_with('/') {
-                        -1
-                    } else {
-                        i32::from(!tag[..end.unwrap_or(0)].ends_with('/'))
-                    },
-                )
-            }
-        };
-        (depth, rest) = (depth + step, &tag[length.unwrap_or(tag.len())..]);
-        if depth > MAX_DEPTH {
-            let line = text.line_at(text.content.len() - tag.len());
-            return Err(text.problem(
-                line,
-                format!("nests deeper than {MAX_DEPTH} elements"),
-                "close the elements above",
-            ));
-        }
+    let document =
+        Document::parse_with_options(&text.content, options).map_err(|error| malformed(text, &error))?;
+    let mut elements = document.descendants().filter(Node::is_element);
+    if let Some(deep) = elements.find(|element| element.ancestors().nth(MAX_DEPTH + 1).is_some()) {
+        let message = format!("nests deeper than the limit of {MAX_DEPTH} elements");
+        return Err(text.problem(line(text, deep), message, "close the elements above"));
     }
-    Ok(())
+    Ok(document)
 }
 
-/// The first `>` outside quotes.
-fn tag_end(tag: &str) -> Option<usize> {
-    let mut quote = None;
-    tag.find(|c| {
-        if matches!(c, '"' | '\'') && quote.is_none_or(|open| open == c) {
-            quote = quote.xor(Some(c));
-        }
-        c == '>' && quote.is_none()
-    })
+fn malformed(text: &Text, error: &Error) -> Problem {
+    let row = error.pos().row;
+    let content = text.content.lines().nth(row as usize - 1).unwrap_or_default();
+    if let Err(template) = refuse_template(content, text.origin(row)) {
+        return template;
+    }
+    if matches!(error, Error::DtdDetected) {
+        let message = "declares entities, which slotsim does not expand";
+        return text.problem(None, message, "write their text in their place");
+    }
+    text.problem(row, format!("is not well-formed XML: {error}"), "Hadoop refuses it too; mend the file")
 }
 
 pub(super) fn refuse_template(text: &str, origin: Origin) -> Result<(), Problem> {

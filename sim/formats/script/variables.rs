@@ -6,10 +6,15 @@ use indexmap::IndexMap;
 
 use super::lexer::{Raw, construct_length};
 use crate::formats::command::{Cause, Unknown, Word};
-use crate::formats::text::SMALL;
+use crate::units::Bytes;
 
 /// How deep functions, substitutions and defaults may nest.
 pub(super) const MAX_DEPTH: usize = 32;
+
+/// The bytes that expansion may copy in all.
+pub(super) const MAX_EXPANSION: Bytes = Bytes::mib(64);
+/// The most unknowns that one word carries along. One is enough to refuse it.
+const MOST_UNKNOWNS: usize = 8;
 
 /// A variable's elements. A plain variable has one.
 pub(super) type Value = Vec<Word>;
@@ -65,10 +70,9 @@ impl Fields {
                 if !piece.is_empty() {
                     let touches =
                         |unknown: &&Unknown| piece.contains('$') || unknown.cause == Cause::Defaulted;
-                    self.append(
-                        piece,
-                        &element.unknown.iter().filter(touches).take(8).cloned().collect::<Vec<_>>(),
-                    );
+                    let unknown: Vec<_> =
+                        element.unknown.iter().filter(touches).take(MOST_UNKNOWNS).cloned().collect();
+                    self.append(piece, &unknown);
                 }
             }
         }
@@ -78,7 +82,7 @@ impl Fields {
 impl<'a> Variables<'a> {
     pub(super) fn new(supplied: &'a [(String, String)]) -> Self {
         let (values, arguments, conditionals, substitutions) = Default::default();
-        Self { supplied, values, arguments, conditionals, substitutions, budget: 4 * SMALL.0 as usize }
+        Self { supplied, values, arguments, conditionals, substitutions, budget: MAX_EXPANSION.0 as usize }
     }
 
     /// Counts work against the limit, since a few lines can double a value again and again.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::lexer::{self, Raw, Simple, Statement};
 use super::variables::{MAX_DEPTH, TooLarge, Variables, name_length};
 use crate::flink::Version;
-use crate::formats::command::{Cause, Launcher, Word, file_name, version_in};
+use crate::formats::command::{Call, Cause, Launcher, Word, file_name, version_in};
 
 /// Programs that run the rest of their line as a command.
 const WRAPPERS: [&str; 21] = [
@@ -19,14 +19,11 @@ const WRAPPERS: [&str; 21] = [
 /// A submit command, and what is amiss around it.
 #[derive(Debug)]
 pub(super) struct Found {
-    pub launcher: Launcher,
-    pub program: Word,
-    pub arguments: Vec<Word>,
+    pub call: Call,
     /// The line of a backslash that fails to continue the command.
     pub broken_at: Option<u32>,
     /// The line after the command, if it looks like more of it.
     pub orphan_at: Option<u32>,
-    pub version: Option<(Version, u32)>,
 }
 
 /// Something outside the script that bears on the deployment.
@@ -43,8 +40,8 @@ pub(super) struct Survey {
     /// By line and text, so that a function that is called twice alike counts once.
     pub submits: IndexMap<(u32, String), Found>,
     pub elsewhere: IndexSet<(Elsewhere, u32)>,
-    /// Programs whose name is nearly a launcher's, with the right name.
-    pub misspelt: Vec<(Word, &'static str)>,
+    /// The first program whose name is nearly a launcher's, with the right name.
+    pub misspelt: Option<(Word, &'static str)>,
 }
 
 struct Walk<'a> {
@@ -120,7 +117,7 @@ impl Walk<'_> {
         let mut words = Vec::new();
         for raw in &simple.words {
             match assignment(raw).filter(|_| declares || words.is_empty()) {
-                Some((name, appends, text)) => self.assign(name, appends, text, raw.line, stands_alone)?,
+                Some(assignment) => self.assign(assignment, raw.line, stands_alone)?,
                 None => words.extend(self.variables.expand(&raw.text, raw.line, true)?),
             }
         }
@@ -163,14 +160,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn assign(
-        &mut self,
-        name: &str,
-        appends: bool,
-        text: &str,
-        line: u32,
-        lasts: bool,
-    ) -> Result<(), TooLarge> {
+    /// Before a program, an assignment does not last.
+    fn assign(&mut self, assignment: Assignment<'_>, line: u32, lasts: bool) -> Result<(), TooLarge> {
+        let Assignment { name, appends, text } = assignment;
         let earlier = self.variables.get(name, line).filter(|_| appends);
         let value = if let Some(elements) = text.strip_prefix('(').and_then(|text| text.strip_suffix(')')) {
             let mut value = earlier.unwrap_or_default();
@@ -222,18 +214,19 @@ impl Walk<'_> {
             } else if let Some((launcher, arguments)) = Launcher::of(&words[start..]) {
                 self.notice_version(word);
                 let key = (word.line, words[start..].iter().map(|word| &word.text).join(" "));
-                let (program, arguments) = (word.clone(), arguments.into());
-                let (broken_at, orphan_at, version) = (simple.broken_at, next.and_then(orphan), self.version);
-                self.survey
-                    .submits
-                    .insert(key, Found { launcher, program, arguments, broken_at, orphan_at, version });
+                let call = Call {
+                    launcher,
+                    program: word.clone(),
+                    arguments: arguments.into(),
+                    version: self.version,
+                };
+                let found = Found { call, broken_at: simple.broken_at, orphan_at: next.and_then(orphan) };
+                self.survey.submits.insert(key, found);
                 break;
             } else if wraps && word.text.contains(' ') {
                 self.nested(&Raw { text: word.text.clone(), line: word.line })?;
-            } else {
-                self.survey
-                    .misspelt
-                    .extend(Launcher::nearest(&words[start..]).map(|name| (word.clone(), name)));
+            } else if self.survey.misspelt.is_none() {
+                self.survey.misspelt = Launcher::nearest(&words[start..]).map(|name| (word.clone(), name));
             }
         }
         Ok(())
@@ -259,15 +252,18 @@ impl Statement {
     }
 }
 
-/// The name, whether the operator is `+=`, and the value.
-fn assignment(raw: &Raw) -> Option<(&str, bool, &str)> {
+struct Assignment<'a> {
+    name: &'a str,
+    /// Whether the operator is `+=`.
+    appends: bool,
+    text: &'a str,
+}
+
+fn assignment(raw: &Raw) -> Option<Assignment<'_>> {
     let (name, rest) = raw.text.split_at(name_length(&raw.text, true));
-    let value = rest.strip_prefix('=').or(rest.strip_prefix("+="))?;
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then_some((
-        name,
-        rest.starts_with('+'),
-        value,
-    ))
+    let text = rest.strip_prefix('=').or(rest.strip_prefix("+="))?;
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    is_name.then_some(Assignment { name, appends: rest.starts_with('+'), text })
 }
 
 /// How many statements the block at the start of `statements` has.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::flink::{self, Usage};
-use crate::formats::capped;
+use crate::formats::{MOST_SHOWN, capped};
 use crate::origin::Setting;
 use crate::results::explanation::{ExplainedSetting, Status};
 use crate::results::{Code, Finding};
@@ -11,7 +11,7 @@ use crate::yarn;
 
 pub fn of_flink(usage: &[(Setting, Usage)]) -> Vec<Finding> {
     // The search is slow, and only the first few findings of a kind are shown.
-    let mut searches = 0..20;
+    let mut searches = 0..MOST_SHOWN;
     let finding = |(Setting { key, value, origin }, usage): &(Setting, Usage)| {
         let (code, cause, remedy) = match usage {
             Usage::Ignored { reason, remedy } => {
@@ -40,11 +40,7 @@ pub fn of_flink(usage: &[(Setting, Usage)]) -> Vec<Finding> {
         Some(Finding::new(code, format!("{origin}: `{key}` {cause}"), remedy))
     };
     let findings = usage.iter().filter_map(finding).sorted_by_key(|finding| finding.code);
-    findings
-        .chunk_by(|finding| finding.code)
-        .into_iter()
-        .flat_map(|(_, alike)| capped(alike.collect()))
-        .collect()
+    findings.chunk_by(|finding| finding.code).into_iter().flat_map(|(_, alike)| capped(alike)).collect()
 }
 
 pub fn of_yarn(yarn: &yarn::Config) -> Vec<Finding> {
@@ -55,7 +51,7 @@ pub fn of_yarn(yarn: &yarn::Config) -> Vec<Finding> {
             idle.remedy,
         )
     };
-    capped(yarn.idle_settings().into_iter().map(finding).collect())
+    capped(yarn.idle_settings().into_iter().map(finding))
 }
 
 pub fn explained(setting: Setting, usage: Usage) -> ExplainedSetting {

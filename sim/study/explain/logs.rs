@@ -30,12 +30,9 @@ pub fn compare(logs: &[Log], install: &Install, setup: Option<&Setup>) -> (Vec<L
             show(size.predicted?)
         ))
     });
-    let findings = versions
-        .chain(settings)
-        .chain(figures)
-        .map(|message| Finding::new(Code::LogDiffers, message, REMEDY))
-        .collect();
-    (sizes, capped(findings))
+    let messages = versions.chain(settings).chain(figures);
+    let findings = capped(messages.map(|message| Finding::new(Code::LogDiffers, message, REMEDY)));
+    (sizes, findings)
 }
 
 fn size(figure: &Figure, setup: Option<&Setup>) -> LoggedSize {

@@ -23,19 +23,16 @@ fn pairs(object: &Value) -> impl Iterator<Item = (&str, &str)> {
     object.as_object().into_iter().flatten().map(|(key, value)| (&**key, value.as_str().unwrap()))
 }
 
+fn install(version: Version, config: Config, taskmanagers: Option<u32>) -> Install {
+    let platform = Platform::Yarn;
+    Install { version, java: None, platform, taskmanagers, checkpoint_interval: None, config, refusal: None }
+}
+
 fn setup(version: Version, mut config: Config, submission: &Submission) -> Option<Setup> {
     for setting in &submission.settings {
         config.set(&setting.key, &setting.value, setting.origin.clone());
     }
-    let install = Install {
-        version,
-        java: None,
-        platform: Platform::Yarn,
-        taskmanagers: submission.taskmanagers,
-        checkpoint_interval: None,
-        config,
-        refusal: None,
-    };
+    let install = install(version, config, submission.taskmanagers);
     // The vectors stop before YARN rounds anything.
     let step = Setting {
         key: "yarn.scheduler.minimum-allocation-mb".into(),
@@ -248,7 +245,8 @@ fn what_is_written_reads_back_as_the_same_deployment() {
         for (key, value) in sizes.into_iter().chain(others.map(|(key, value)| (key, value.into()))) {
             config.set(key, &value, Origin::Default);
         }
-        let command = emit::command(release, &config, Some(4));
+        let install = install(release, config.clone(), Some(4));
+        let command = emit::command(&install);
         let submission = submit(release, &command, &Config::default());
         assert_eq!((&submission.refusal, &submission.findings), (&None, &Vec::new()), "{command}");
         assert_eq!(
@@ -257,7 +255,7 @@ fn what_is_written_reads_back_as_the_same_deployment() {
         );
         assert_eq!(submission.taskmanagers, release.has(Feature::TaskManagerCountObeyed).then_some(4));
 
-        let (name, text) = emit::conf_file(release, &config, Some(4));
+        let (name, text) = emit::conf_file(&install);
         let conf = ConfFiles::from_text(Text::new(name, text)).load(release).unwrap();
         let mut expected = config.settings();
         let held = Setting {
@@ -269,4 +267,20 @@ fn what_is_written_reads_back_as_the_same_deployment() {
         assert_eq!((map(&conf.settings), conf.refusal), (map(&expected), None));
         assert_eq!(map(&submission.settings), map(&expected), "{command}");
     }
+}
+
+#[test]
+fn a_standalone_cluster_reads_back_with_its_taskmanagers() {
+    let release = version("1.20");
+    for count in [1, 12] {
+        let install =
+            Install { platform: Platform::Standalone, ..install(release, Config::default(), Some(count)) };
+        let command = Command::parse(&emit::command(&install), Origin::Default, &[]).unwrap();
+        let submission = command.submit(release, &Config::default());
+        assert_eq!((command.platform(), submission.taskmanagers), (Platform::Standalone, Some(count)));
+    }
+    let with_options =
+        submit(release, "./bin/start-cluster.sh -Dparallelism.default=4 $X", &Config::default());
+    assert_eq!((with_options.taskmanagers, &with_options.settings), (None, &Vec::new()));
+    assert_mentions(said(&with_options.findings, Code::OptionsDropped), &["drops its arguments"]);
 }

@@ -89,7 +89,7 @@ fn unusable_files_are_named_with_their_line() {
             &["`more.xml`, which is not here"],
         ),
         ("<!DOCTYPE c [<!ENTITY a 'b'>]><configuration/>".into(), &["entities"]),
-        ("<configuration a='/>'>".repeat(100_000), &["nests deeper"]),
+        ("<configuration>".repeat(100_000), &["well-formed"]),
     ] {
         assert_mentions(read(&[("yarn-site.xml", &text)]).unwrap_err(), told);
     }

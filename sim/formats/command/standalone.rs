@@ -1,0 +1,33 @@
+//! `start-cluster.sh`, which takes no options: sizes come from the configuration file, and each line of the
+//! list of workers starts a TaskManager.
+
+use super::{Command, Submission};
+use crate::results::{Code, Finding};
+
+pub(super) const PROGRAM: &str = "start-cluster.sh";
+const BEFORE_COUNT: &str = "# with ";
+const AFTER_COUNT: &str = " in the list of workers";
+
+/// The command, with the number of TaskManagers in a comment, as no option can say it.
+pub(in crate::formats) fn start_cluster(taskmanagers: u32) -> String {
+    let plural = if taskmanagers == 1 { "" } else { "s" };
+    format!("{PROGRAM}  {BEFORE_COUNT}{taskmanagers} line{plural}{AFTER_COUNT}")
+}
+
+/// The number of TaskManagers in a line that [`start_cluster`] wrote.
+pub(super) fn stated_workers(line: &str) -> Option<u32> {
+    let (_, comment) = line.trim_end().strip_suffix(AFTER_COUNT)?.rsplit_once(BEFORE_COUNT)?;
+    super::parser::positive_int(comment.split(' ').next()?)
+}
+
+pub(super) fn submit(command: &Command) -> Submission {
+    let dropped = (!command.arguments.is_empty()).then(|| {
+        let message = format!("{}: {PROGRAM} silently drops its arguments", command.origin());
+        Finding::new(Code::OptionsDropped, message, "put the settings into Flink's configuration file")
+    });
+    Submission {
+        taskmanagers: command.workers,
+        findings: command.findings.iter().cloned().chain(dropped).collect(),
+        ..Submission::default()
+    }
+}
