@@ -38,12 +38,12 @@ pub enum SimulationError {
 
 /// Runs the scenario to its end.
 pub fn simulate(simulation: &Simulation, detail: Detail) -> Result<Run, SimulationError> {
-    run::run(simulation, run::Goal::Simulate(detail))
+    run::run(simulation, run::Extent::Simulate(detail))
 }
 
 /// Runs the scenario, in full detail, only until allocation settles and tasks are placed.
 pub fn deploy(simulation: &Simulation) -> Result<Run, SimulationError> {
-    run::run(simulation, run::Goal::Deploy)
+    run::run(simulation, run::Extent::Deploy)
 }
 
 /// The share of a hash exchange's records that each subtask gets.

@@ -9,7 +9,6 @@ use crate::report::decision::{comparison_csv, comparison_json, comparison_table}
 use crate::report::output;
 use crate::report::review::{self, Review};
 use crate::report::text::terminal_width;
-use crate::scenario::{Options, Scenario};
 use crate::study::compare::{Lineup, compare};
 
 const EXAMPLES: &str = "\
@@ -48,16 +47,7 @@ pub struct Shared {
 pub fn run(args: Args) -> Result<Status, Error> {
     let Shared { application, layers, output } = args.shared;
     let scenario = layers.scenario(Some(&args.scenario))?;
-    let mut strategies = scenario.strategies();
-    for path in &args.strategies {
-        let file = Scenario::read(path, &Options::default())?;
-        if file.strategies().is_empty() {
-            let remedy = "add a [[strategy]] table with a name and formulas";
-            return Err(Problem::new(file.origin().clone(), "the file has no strategy", remedy).into());
-        }
-        strategies.extend(file.strategies());
-    }
-    let lineup = Lineup { built_in: args.built_in || strategies.is_empty(), strategies };
+    let lineup = Lineup::read(&scenario, &args.strategies, args.built_in)?;
     let destination = Destination::open(&output, &args.scenario)?;
     let mut answer = compare(&scenario, &lineup, application.as_deref())?;
     print(match output.format {

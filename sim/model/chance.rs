@@ -7,7 +7,7 @@ use super::input::Simulation;
 
 /// What a stream of draws decides.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub enum Luck {
     HeartbeatOrder = 1,
     ContainerStart,
     Detection,
@@ -16,9 +16,9 @@ pub(super) enum Source {
     Speed,
 }
 
-/// The stream of `source` for the thing that `key` numbers.
-pub(super) fn stream(simulation: &Simulation, source: Source, key: u64) -> Pcg64Mcg {
-    seeded(&[simulation.seed, simulation.replication.into(), source as u64, key])
+/// The stream of `luck` for the thing that `key` numbers.
+pub fn stream(simulation: &Simulation, luck: Luck, key: u64) -> Pcg64Mcg {
+    seeded(&[simulation.seed, simulation.replication.into(), luck as u64, key])
 }
 
 fn seeded(words: &[u64]) -> Pcg64Mcg {
@@ -29,12 +29,12 @@ fn seeded(words: &[u64]) -> Pcg64Mcg {
 
 /// How much faster than nominal this replication's machines are.
 /// Replications come in pairs, one slow and one fast, so that few of them still span both sides.
-pub(super) fn speed(simulation: &Simulation) -> f64 {
+pub fn speed(simulation: &Simulation) -> f64 {
     let replication = simulation.replication;
     if replication == 0 {
         return 1.0;
     }
-    let mut pair = seeded(&[simulation.seed, replication.div_ceil(2).into(), Source::Speed as u64]);
+    let mut pair = seeded(&[simulation.seed, replication.div_ceil(2).into(), Luck::Speed as u64]);
     let factor = 1.0 + simulation.constants.run_noise * pair.random_range(0.5..1.5);
     if replication.is_multiple_of(2) { factor } else { factor.recip() }
 }

@@ -86,6 +86,10 @@ constants! {
     warm_up_cpu: Time = 12.0,
     /// How much longer a task's thread takes until then: 1 is twice as long. Assumed.
     warm_up_slowdown: Number = 1.0,
+    /// Threads for each used slot with which the JVM's own work competes for full cores. As the compilers did in `batch-sort`.
+    jvm_threads_per_slot: Number = 2.0,
+    /// The most threads besides its tasks' that work for a job in one TaskManager, such as Netty's and RocksDB's. Assumed.
+    helper_threads: Number = 4.0,
     /// CPU time to serialize a record, and again to read it. Assumed, below what the sources of `stream-heap` take in all.
     serialize_record: Time = 40e-9,
     /// What each byte adds to that. Assumed likewise.
@@ -134,6 +138,8 @@ constants! {
     rocksdb_block: Size = 4096.0,
     /// CPU time to load the index block of a file, when the cache is too small to keep it. Fitted to `stream-rocksdb`, for direction only.
     rocksdb_index_miss: Time = 800e-6,
+    /// The power of an index block's share of one cache shard that gives how often that happens. Fitted with it; the mechanism is a guess.
+    rocksdb_index_cliff: Number = 4.0,
     /// Bytes that flushes and compactions write for each byte of state written. Measured in `stream-rocksdb`.
     rocksdb_write_amplification: Number = 2.0,
     /// Their CPU time for each byte that they write. Measured in `stream-rocksdb`.
@@ -156,4 +162,6 @@ constants! {
     snapshot_stream: Bandwidth = 200e6,
     /// How much the speed of cores and disks differs between replications. Repeats of the measured runs differ by 7% to 15%.
     run_noise: Share = 0.07,
+    /// The power of that difference by which `wait` differs. The measured repeats of waits differ by 2%.
+    wait_noise: Number = 0.3,
 }

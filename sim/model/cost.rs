@@ -1,14 +1,17 @@
 //! What work costs, as pure functions of the job and the settings.
 
-pub(super) mod gc;
+mod gather;
+pub mod gc;
 mod hash_table;
 mod rocksdb;
 mod sort;
+mod state;
 mod task;
 
-use derive_more::{Add, AddAssign};
+use derive_more::{Add, AddAssign, Sub};
 
-pub(super) use task::{Costing, TaskCost, state_size};
+pub use state::state_size;
+pub use task::{Costs, Pressure, TaskCost, costs};
 
 use crate::units::{Seconds, Volume};
 
@@ -16,8 +19,15 @@ use crate::units::{Seconds, Volume};
 macro_rules! vector {
     ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Add, AddAssign)]
-        pub(in crate::model) struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Add, AddAssign, Sub)]
+        pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+
+        impl std::ops::Neg for $name {
+            type Output = Self;
+            fn neg(self) -> Self {
+                self * -1.0
+            }
+        }
 
         impl std::ops::Mul<f64> for $name {
             type Output = Self;

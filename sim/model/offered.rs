@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::chance::{self, Source};
+use super::chance::{self, Luck};
 use super::input::{Cycle, Load, LoadPoint, Simulation};
 use crate::units::{Instant, RecordRate, Seconds};
 
@@ -19,7 +19,7 @@ const DAY: Seconds = Seconds(86_400.0);
 const NUDGE: Seconds = Seconds(1e-6);
 
 /// What one source has been offered so far.
-pub(super) struct Offered<'a> {
+pub struct Offered<'a> {
     load: &'a Load,
     /// Tells this source's noise from the others'.
     key: u64,
@@ -115,7 +115,7 @@ impl<'a> Offered<'a> {
         });
         let noise = load.noise.map_or(1.0, |noise| {
             let draw = (self.key << 40) + (at.0 / noise.every.0) as u64;
-            let normal: f64 = chance::stream(simulation, Source::LoadNoise, draw).sample(StandardNormal);
+            let normal: f64 = chance::stream(simulation, Luck::LoadNoise, draw).sample(StandardNormal);
             (1.0 + noise.spread * normal).max(0.0)
         });
         let growth = (1.0 + load.growth_per_day).powf(at.0 / DAY.0).min(MOST_GROWTH);
@@ -161,7 +161,7 @@ impl<'a> Offered<'a> {
 }
 
 /// The time between two steps of each of a load's rhythms.
-pub(super) fn periods(load: &Load) -> impl Iterator<Item = Seconds> {
+pub fn periods(load: &Load) -> impl Iterator<Item = Seconds> {
     let bursts = load.bursts.iter().filter_map(|burst| burst.every).map(|every| every / 2.0);
     bursts.chain(load.noise.map(|noise| noise.every)).chain(load.cycle.map(cycle_step))
 }

@@ -1,8 +1,8 @@
 //! What Flink makes of a job before it runs: chains, sharing groups, each subtask's share and its buffers.
 
-pub(super) mod buffers;
+pub mod buffers;
 mod chaining;
-pub(super) mod findings;
+pub mod findings;
 mod shares;
 mod stages;
 
@@ -10,17 +10,17 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-pub(super) use shares::{by_key, zipf_mass};
-pub(super) use stages::Stages;
+pub use shares::{by_key, zipf_mass};
+pub use stages::Stages;
 
-use super::input::{Exchange, Job, Kind, Mode, Operator};
+use super::input::{Exchange, Input, Job, Kind, Mode, Operator};
 use crate::units::Volume;
 
 /// For each subtask, the share of some records that it gets.
-pub(super) type Shares = Rc<[f64]>;
+pub type Shares = Rc<[f64]>;
 
 /// A job as Flink's job graph.
-pub(super) struct Graph<'a> {
+pub struct Graph<'a> {
     pub job: &'a Job,
     /// Each after those that feed it.
     pub vertices: Vec<Vertex>,
@@ -36,7 +36,7 @@ pub(super) struct Graph<'a> {
 }
 
 /// A chain of operators, run by one thread in each subtask.
-pub(super) struct Vertex {
+pub struct Vertex {
     /// The head first.
     pub operators: Vec<usize>,
     pub inputs: Vec<usize>,
@@ -58,7 +58,7 @@ pub(super) struct Vertex {
 }
 
 /// An exchange between two chains.
-pub(super) struct Edge {
+pub struct Edge {
     /// The operator that writes it.
     pub producer: usize,
     pub from: usize,
@@ -68,15 +68,24 @@ pub(super) struct Edge {
     pub exchange: Exchange,
     /// The share of its records that each consuming subtask gets.
     pub shares: Shares,
+    /// The largest of those, and how many subtasks get about as much.
+    pub hottest_share: f64,
+    pub hottest_subtasks: usize,
 }
 
 /// What passes through an operator at the sources' nominal rates, or in the whole of a bounded job.
 #[derive(Clone, Copy)]
-pub(super) struct Traffic {
-    pub records_in: f64,
-    pub records_out: f64,
+pub struct Traffic {
+    pub records: Records,
     pub size_in: Volume,
     pub size_out: Volume,
+}
+
+/// The records that enter an operator, or that it reads if it is a source, and those that leave it.
+#[derive(Clone, Copy)]
+pub struct Records {
+    pub taken: f64,
+    pub emitted: f64,
 }
 
 impl Edge {
@@ -123,7 +132,7 @@ impl Graph<'_> {
 
     /// The nominal records of all sources together.
     pub fn source_records(&self) -> f64 {
-        self.sources().map(|source| self.traffic[source].records_in).sum()
+        self.sources().map(|source| self.traffic[source].records.taken).sum()
     }
 
     pub fn tasks(&self) -> f64 {
@@ -145,12 +154,12 @@ impl Graph<'_> {
         self.traffic[edge.producer].size_out + Volume(if self.job.mode == Mode::Dataset { 4.0 } else { 13.0 })
     }
 
-    /// Records into each operator, and out of it, when each source reads `read(source)`.
-    pub fn records(&self, read: impl Fn(usize) -> f64) -> Vec<(f64, f64)> {
-        let mut records: Vec<(f64, f64)> = Vec::with_capacity(self.job.operators.len());
+    /// The records of each operator when each source reads `read(source)`.
+    pub fn records(&self, read: impl Fn(usize) -> f64) -> Vec<Records> {
+        let mut records: Vec<Records> = Vec::with_capacity(self.job.operators.len());
         for (index, operator) in self.job.operators.iter().enumerate() {
             let copies = f64::from(self.vertices[self.vertex_of[index]].parallelism);
-            let inputs = input_records(operator, copies, |producer| records[producer].1);
+            let inputs = input_records(operator, copies, |producer| records[producer].emitted);
             records.push(through(self.job, operator, &inputs, read(index)));
         }
         records
@@ -168,20 +177,20 @@ fn input_records(
 }
 
 /// Records in and out, given those on each input, or those that it reads if it is a source.
-pub(super) fn through(job: &Job, operator: &Operator, inputs: &[f64], read: f64) -> (f64, f64) {
+pub fn through(job: &Job, operator: &Operator, inputs: &[f64], read: f64) -> Records {
     if operator.kind == Kind::Source {
-        return (read, read * operator.selectivity);
+        return Records { taken: read, emitted: read * operator.selectivity };
     }
     let driving: f64 = (0..inputs.len())
         .filter(|&input| drives_output(job, operator, input))
         .map(|input| inputs[input])
         .sum();
-    (inputs.iter().sum(), driving * operator.selectivity)
+    Records { taken: inputs.iter().sum(), emitted: driving * operator.selectivity }
 }
 
 /// A join's build side and a broadcast beside other inputs are only looked up in.
 fn drives_output(job: &Job, operator: &Operator, input: usize) -> bool {
-    let is_broadcast = |input: &super::input::Input| input.exchange == Exchange::Broadcast;
+    let is_broadcast = |input: &Input| input.exchange == Exchange::Broadcast;
     if operator.kind == Kind::Join && job.mode != Mode::Streaming && operator.inputs.len() > 1 {
         input > 0
     } else {
@@ -190,6 +199,6 @@ fn drives_output(job: &Job, operator: &Operator, input: usize) -> bool {
 }
 
 /// Whether an operator of a bounded job gathers its first input, or all of them, in managed memory.
-pub(super) fn gathers(operator: &Operator) -> bool {
+pub fn gathers(operator: &Operator) -> bool {
     matches!(operator.kind, Kind::Sort | Kind::Window | Kind::Aggregate | Kind::Join)
 }

@@ -1,54 +1,60 @@
 //! The simulated world and its event loop. Each submodule adds one concern to [`World`].
 
 mod bounded;
-mod capacity;
-mod checkpoints;
-mod containers;
-mod deployments;
-mod faults;
-mod flows;
-mod jobs;
-mod lanes;
-mod limits;
-mod machines;
-mod memory;
-mod placing;
-mod queues;
-mod recovery;
-mod sites;
-mod slots;
-mod staged;
-mod state;
+mod cluster;
+mod flow;
+mod job;
+mod log;
 mod stream;
 mod summary;
-mod taskmanagers;
-mod timeline;
+
+use std::ops::{Index, IndexMut};
 
 use itertools::Itertools;
 
 use super::input::Simulation;
-use super::{Detail, SimulationError};
-use crate::engine::{Engine, Stuck};
-use crate::results::{self, EventKind, Run};
+use super::{Detail, SimulationError, offered};
+use crate::engine::{Engine, Stuck, TimerId};
+use crate::results::Run;
 use crate::units::{ApplicationId, Instant, NodeId, Seconds, id};
-use containers::{Application, Yarn};
-use flows::Flows;
-use jobs::{JobRun, Phase, Step};
-use machines::Machines;
-use taskmanagers::TaskManager;
+use cluster::applications::Application;
+use cluster::machines::Machines;
+use cluster::taskmanagers::TaskManager;
+use cluster::yarn::Yarn;
+use flow::Flows;
+use job::{JobRun, Phase, Step};
+use log::Log;
 
 /// A year with a checkpoint every two seconds stays below this.
 const MAX_EVENTS: u64 = 100_000_000;
-/// The most events of one kind that a run lists.
-const MAX_LISTED: u32 = 10_000;
 
-id!(JobId);
-id!(TaskManagerId);
-id!(FlowId);
+id!(pub JobId);
+id!(pub TaskManagerId);
+id!(pub FlowId);
+
+/// Lets a list be indexed by its own kind of id, and by no other.
+macro_rules! indexed {
+    ($($id:ty => $entry:ty),*) => {$(
+        impl<'a> Index<$id> for Vec<$entry> {
+            type Output = $entry;
+            fn index(&self, id: $id) -> &$entry {
+                &self[id.0]
+            }
+        }
+
+        impl<'a> IndexMut<$id> for Vec<$entry> {
+            fn index_mut(&mut self, id: $id) -> &mut $entry {
+                &mut self[id.0]
+            }
+        }
+    )*};
+}
+
+indexed!(JobId => JobRun<'a>, TaskManagerId => TaskManager, ApplicationId => Application);
 
 /// How far a run goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Goal {
+pub enum Extent {
     /// Until tasks are placed. Work takes no time, and nothing is given back to YARN.
     Deploy,
     Simulate(Detail),
@@ -56,7 +62,7 @@ pub(super) enum Goal {
 
 /// A change of state.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Event {
+pub enum Event {
     Arrival(ApplicationId),
     Heartbeat,
     /// With the number of the application's attempt.
@@ -78,19 +84,20 @@ enum Event {
     RandomFault(usize, u64),
     NodeExpired(NodeId),
     NodeBack(NodeId),
-    NodeUpToSpeed(NodeId),
+    /// With the share of its speed that the node ran at.
+    SlowdownOver(NodeId, f64),
     /// Streams may have run for long enough.
     End,
 }
 
-pub(super) fn run(simulation: &Simulation, goal: Goal) -> Result<Run, SimulationError> {
+pub fn run(simulation: &Simulation, extent: Extent) -> Result<Run, SimulationError> {
     simulation.check().map_err(SimulationError::Invalid)?;
-    World::new(simulation, goal).run()
+    World::new(simulation, extent).run()
 }
 
 struct World<'a> {
     simulation: &'a Simulation,
-    goal: Goal,
+    extent: Extent,
     engine: Engine<Event>,
     machines: Machines<'a>,
     yarn: Yarn,
@@ -104,17 +111,16 @@ struct World<'a> {
     /// Known once the first stream has started.
     streams_end: Option<Instant>,
     next_sample: Instant,
-    log: Vec<results::Event>,
-    listed: std::collections::HashMap<EventKind, u32>,
+    log: Log,
 }
 
 impl<'a> World<'a> {
-    fn new(simulation: &'a Simulation, goal: Goal) -> Self {
+    fn new(simulation: &'a Simulation, extent: Extent) -> Self {
         let mut engine = Engine::new();
         let machines = Machines::new(simulation, &mut engine);
         let mut world = Self {
             simulation,
-            goal,
+            extent,
             engine,
             yarn: Yarn::new(simulation, &machines),
             machines,
@@ -126,11 +132,10 @@ impl<'a> World<'a> {
             unchecked: Vec::new(),
             streams_end: None,
             next_sample: Instant::NEVER,
-            log: Vec::new(),
-            listed: Default::default(),
+            log: Log::default(),
         };
         simulation.applications.iter().for_each(|application| world.add_application(application));
-        if goal != Goal::Deploy {
+        if extent != Extent::Deploy {
             world.schedule_faults();
         }
         world
@@ -162,14 +167,14 @@ impl<'a> World<'a> {
         let streams = self
             .jobs
             .iter()
-            .filter(|job| job.is_streaming() && job.plan.is_some() && self.goal != Goal::Deploy);
+            .filter(|job| job.is_streaming() && job.plan.is_some() && self.extent != Extent::Deploy);
         let periods = streams.flat_map(|job| {
             let checkpoints = self.setup(job.application).checkpoints.map(|settings| {
                 settings.interval.max(self.simulation.constants.checkpoint_time + settings.min_pause) / 2.0
             });
             let loads = job.input.operators.iter().filter_map(|operator| operator.load.as_ref());
             let faults = self.simulation.random_faults.iter().map(|faults| faults.every);
-            loads.flat_map(super::offered::periods).chain(checkpoints).chain(faults)
+            loads.flat_map(offered::periods).chain(checkpoints).chain(faults)
         });
         periods.map(|period| self.simulation.duration / period).sum()
     }
@@ -197,7 +202,7 @@ impl<'a> World<'a> {
             Event::LossNoticed(taskmanager) => self.notice_loss(taskmanager),
             Event::JobManagerLossNoticed(application) => self.replace_jobmanager(application),
             Event::Submit(job) => self.submit(job),
-            Event::Step(job, epoch, step) if self.jobs[job.0].epoch == epoch => self.step(job, step),
+            Event::Step(job, epoch, step) if self.jobs[job].epoch == epoch => self.step(job, step),
             Event::LoadStep(job, source) => self.step_load(job, source),
             Event::CaughtUp(job, lane) => self.caught_up(job, lane),
             Event::StateDrift(job) => self.drift_state(job),
@@ -206,7 +211,7 @@ impl<'a> World<'a> {
             Event::RandomFault(kind, draw) => self.random_fault(kind, draw),
             Event::NodeExpired(node) => self.expire_node(node),
             Event::NodeBack(node) => self.restore_node(node),
-            Event::NodeUpToSpeed(node) => self.set_speed(node, 1.0),
+            Event::SlowdownOver(node, speed) => self.end_slowdown(node, speed),
             Event::Step(..) | Event::End => {}
         }
     }
@@ -240,7 +245,7 @@ impl<'a> World<'a> {
         let streams_done = self.streams_end.is_none_or(|end| now >= end);
         let jobs_done = self.jobs.iter().all(|job| match job.phase {
             Phase::Done => true,
-            Phase::Queued => self.applications[job.application.0].is_starved(&self.yarn),
+            Phase::Queued => self.applications[job.application].is_starved(&self.yarn),
             _ => job.started.is_some() && job.is_streaming(),
         });
         streams_done
@@ -252,7 +257,7 @@ impl<'a> World<'a> {
         let waits = stuck.waiting.iter().map(|&(event, resource)| {
             let who = match event {
                 Event::Flow(flow) => format!("job `{}`", self.jobs[self.flows[flow].job.0].input.name),
-                Event::Step(job, ..) => format!("the state of job `{}`", self.jobs[job.0].input.name),
+                Event::Step(job, ..) => format!("the state of job `{}`", self.jobs[job].input.name),
                 _ => "a TaskManager's warm-up".into(),
             };
             let what = resource
@@ -266,54 +271,11 @@ impl<'a> World<'a> {
         self.engine.now()
     }
 
-    fn after(&mut self, delay: Seconds, event: Event) -> crate::engine::TimerId {
+    fn after(&mut self, delay: Seconds, event: Event) -> TimerId {
         self.engine.schedule(self.now() + delay, event)
     }
 
     fn is_detailed(&self) -> bool {
-        self.goal != Goal::Simulate(Detail::Summary)
+        self.extent != Extent::Simulate(Detail::Summary)
     }
-
-    /// Lists an event, in full detail only.
-    fn note(
-        &mut self,
-        kind: EventKind,
-        subject: Subject,
-        duration: Option<Seconds>,
-        message: impl FnOnce(&Self) -> String,
-    ) {
-        if !self.is_detailed() {
-            return;
-        }
-        let listed = self.listed.entry(kind).or_default();
-        *listed += 1;
-        if *listed > MAX_LISTED {
-            return;
-        }
-        let (application, job) = match subject {
-            Subject::Cluster => (None, None),
-            Subject::Application(application) => (Some(application), None),
-            Subject::Job(job) => {
-                (Some(self.jobs[job.0].application), Some(self.jobs[job.0].input.name.clone()))
-            }
-        };
-        let application =
-            application.map(|application| self.simulation.applications[application.0].name.clone());
-        self.log.push(results::Event {
-            at: self.now(),
-            kind,
-            application,
-            job,
-            duration,
-            message: message(self),
-        });
-    }
-}
-
-/// Whom a listed event concerns.
-#[derive(Clone, Copy)]
-enum Subject {
-    Cluster,
-    Application(ApplicationId),
-    Job(JobId),
 }

@@ -3,6 +3,8 @@
 mod names;
 mod strategy;
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 pub(super) use names::names as sizing_names;
 use rayon::prelude::*;
@@ -14,7 +16,7 @@ use crate::model::Detail;
 use crate::origin::{Problem, Problems};
 use crate::results::Metric;
 use crate::results::decision::{Choice, Comparison, Contender, Standing, ranking_metric};
-use crate::scenario::{Goal, Scenario, Strategy};
+use crate::scenario::{Goal, Options, Scenario, Strategy};
 use crate::units::{RecordRate, Seconds};
 
 /// The name of slotsim's own row among the built-in strategies.
@@ -27,6 +29,22 @@ pub struct Lineup {
     pub strategies: Vec<Strategy>,
     /// Whether those of `scenarios/strategies/` and slotsim's recommendation take part. The user's of the same name win.
     pub built_in: bool,
+}
+
+impl Lineup {
+    /// The scenario's strategies and those of the files. With none at all, the built-in ones take part.
+    pub fn read(scenario: &Scenario, files: &[PathBuf], built_in: bool) -> Result<Self, Problems> {
+        let mut strategies = scenario.strategies();
+        for path in files {
+            let file = Scenario::read(path, &Options::default())?;
+            if file.strategies().is_empty() {
+                let remedy = "add a [[strategy]] table with a name and formulas";
+                return Err(Problem::new(file.origin().clone(), "the file has no strategy", remedy).into());
+            }
+            strategies.extend(file.strategies());
+        }
+        Ok(Self { built_in: built_in || strategies.is_empty(), strategies })
+    }
 }
 
 /// Compares strategies for the application of that name, or the first one.

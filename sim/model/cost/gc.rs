@@ -21,7 +21,7 @@ const SERIAL_FULL: f64 = 0.3;
 
 /// A heap with a given live set.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::model) struct Heap {
+pub struct Heap {
     pub live: Volume,
     /// The most live data with which the JVM still makes progress.
     pub usable: Volume,
@@ -44,7 +44,7 @@ pub(in crate::model) struct Heap {
 
 /// What the collector does for some work.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::model) struct Collecting {
+pub struct Collecting {
     pub pause: Seconds,
     pub concurrent_cpu: Seconds,
     pub collections: f64,

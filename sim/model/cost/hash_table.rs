@@ -56,7 +56,8 @@ pub(super) fn plan(
 fn overflow_buckets(mean: f64) -> f64 {
     const SUMMED_UP_TO: u32 = 120;
     if mean > f64::from(SUMMED_UP_TO) / 2.0 {
-        return (mean - 1.0) / ENTRIES_PER_BUCKET - 4.0 / ENTRIES_PER_BUCKET;
+        // Rounding down to whole buckets drops half a bucket's entries, less a half.
+        return (mean - 1.0 - (ENTRIES_PER_BUCKET - 1.0) / 2.0) / ENTRIES_PER_BUCKET;
     }
     let mut chance = (-mean).exp();
     (1..SUMMED_UP_TO)

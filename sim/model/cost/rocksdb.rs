@@ -45,8 +45,8 @@ impl Memory {
         // A key that is written again before its buffer is flushed reaches the disk once.
         let (miss, flushed) = (missing(self.read + self.write), missing(self.write));
         let index = INDEX_BLOCK.volume() * (state / FULL_FILE.volume()).min(1.0);
-        // The power makes this a cliff, as measured: it hardly shows until a block nearly fills its shard.
-        let index_miss = self.shard.map_or(0.0, |shard| (index / shard.max(Volume(1.0))).min(1.0).powi(4));
+        let shard_fill = self.shard.map_or(0.0, |shard| (index / shard.max(Volume(1.0))).min(1.0));
+        let index_miss = if shard_fill > 0.0 { shard_fill.powf(constants.rocksdb_index_cliff) } else { 0.0 };
         let shortage_cpu = (constants.rocksdb_miss + constants.rocksdb_index_miss * index_miss) * miss;
         let written = access * (flushed * constants.rocksdb_write_amplification);
         let compacted = access * (flushed * (constants.rocksdb_write_amplification - 1.0).max(0.0));

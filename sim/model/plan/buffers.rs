@@ -10,7 +10,7 @@ use crate::flink::{Buffers, Network};
 
 /// Buffers of the tasks on one TaskManager.
 #[derive(Clone, Copy, Default)]
-pub(in crate::model) struct Need {
+pub struct Need {
     pub required: u64,
     /// With all that they would take from an ample pool.
     pub wanted: u64,
@@ -24,7 +24,7 @@ impl Need {
 }
 
 /// The subtasks at the other end of an edge, of which there are `theirs`, that a subtask is connected to.
-pub(in crate::model) fn peers(edge: &Edge, subtask: u32, ours: u32, theirs: u32) -> Range<u32> {
+pub fn peers(edge: &Edge, subtask: u32, ours: u32, theirs: u32) -> Range<u32> {
     let (subtask, ours, all) = (u64::from(subtask), u64::from(ours), u64::from(theirs));
     let (first, end) = if !edge.is_pointwise() {
         (0, all)
@@ -37,7 +37,7 @@ pub(in crate::model) fn peers(edge: &Edge, subtask: u32, ours: u32, theirs: u32)
 }
 
 /// What a job that runs all at once needs on each TaskManager, given the one that holds each of its slots.
-pub(in crate::model) fn pipelined<Host: Copy + Ord + std::hash::Hash>(
+pub fn pipelined<Host: Copy + Ord + std::hash::Hash>(
     graph: &Graph,
     network: &Network,
     hosts: &[Host],
@@ -74,7 +74,7 @@ pub(in crate::model) fn pipelined<Host: Copy + Ord + std::hash::Hash>(
 }
 
 /// What one subtask of a staged job needs. `local(vertex)` counts that producer's subtasks that ran on the same TaskManager.
-pub(in crate::model) fn staged(
+pub fn staged(
     graph: &Graph,
     network: &Network,
     vertex: usize,

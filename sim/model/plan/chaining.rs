@@ -9,6 +9,9 @@ use crate::model::input::{Exchange, Job, Kind, Mode, Operator};
 use crate::results::{Limit, LimitKind};
 use crate::units::Volume;
 
+/// Consumers within this share of the busiest one's load fill their buffers as it does.
+const AS_HOT: f64 = 0.01;
+
 impl<'a> Graph<'a> {
     /// Compiles the job, or says why Flink refuses it.
     pub fn new(job: &'a Job, setup: &Setup) -> Result<Self, Limit> {
@@ -77,7 +80,8 @@ impl<'a> Graph<'a> {
                 None if operator.kind == Kind::Source => default.min(maximum.unwrap_or(default)),
                 None => {
                     let written = operator.inputs.iter().map(|input| self.traffic[input.operator]);
-                    let bytes: Volume = written.map(|traffic| traffic.size_out * traffic.records_out).sum();
+                    let bytes: Volume =
+                        written.map(|traffic| traffic.size_out * traffic.records.emitted).sum();
                     ((bytes / adaptive.bytes_per_task.volume()).ceil() as u32)
                         .max(*adaptive.parallelism.start())
                         .min(most)
@@ -96,23 +100,23 @@ impl<'a> Graph<'a> {
 
     fn traffic_of(&self, operator: &Operator, parallelism: u32) -> Traffic {
         let inputs =
-            input_records(operator, parallelism.into(), |producer| self.traffic[producer].records_out);
+            input_records(operator, parallelism.into(), |producer| self.traffic[producer].records.emitted);
         let read = match &operator.load {
             _ if !self.is_streaming() => operator.records,
             // A source that is offered nothing still has proportions.
             Some(load) => load.highest_base().0.max(f64::MIN_POSITIVE.sqrt()),
             None => 1.0,
         };
-        let (records_in, records_out) = through(self.job, operator, &inputs, read);
+        let records = through(self.job, operator, &inputs, read);
         let sizes = operator.inputs.iter().map(|input| self.traffic[input.operator].size_out);
         let size_in = match operator.kind {
             Kind::Source => operator.record_size.unwrap_or_default(),
-            _ if records_in > 0.0 => {
-                sizes.zip(&inputs).map(|(size, &records)| size * (records / records_in)).sum()
+            _ if records.taken > 0.0 => {
+                sizes.zip(&inputs).map(|(size, &input)| size * (input / records.taken)).sum()
             }
             _ => sizes.fold(Volume::ZERO, Volume::max),
         };
-        Traffic { records_in, records_out, size_in, size_out: operator.record_size.unwrap_or(size_in) }
+        Traffic { records, size_in, size_out: operator.record_size.unwrap_or(size_in) }
     }
 
     /// The vertex whose chain the operator joins, if it can.
@@ -158,7 +162,20 @@ impl<'a> Graph<'a> {
                 _ => even.clone(),
             };
             self.vertices[from].outputs.push(self.edges.len());
-            self.edges.push(Edge { producer: input.operator, from, to, position, exchange, shares });
+            let hottest_share = shares.iter().copied().fold(0.0, f64::max);
+            let hottest_subtasks =
+                shares.iter().filter(|&&share| share >= hottest_share * (1.0 - AS_HOT)).count();
+            let producer = input.operator;
+            self.edges.push(Edge {
+                producer,
+                from,
+                to,
+                position,
+                exchange,
+                shares,
+                hottest_share,
+                hottest_subtasks,
+            });
         }
         let edges = &self.edges[first_edge..];
         let shares = match operator.partitions {
@@ -192,7 +209,7 @@ impl<'a> Graph<'a> {
     fn mix(&self, operator: &Operator, edges: &[Edge]) -> Option<Shares> {
         let mut mixed = vec![0.0; edges.first()?.shares.len()];
         for edge in edges.iter().filter(|edge| drives_output(self.job, operator, edge.position)) {
-            let records = self.traffic[edge.producer].records_out;
+            let records = self.traffic[edge.producer].records.emitted;
             mixed.iter_mut().zip(&*edge.shares).for_each(|(sum, share)| *sum += records * share);
         }
         let total: f64 = mixed.iter().sum();

@@ -10,7 +10,7 @@ use crate::units::Dimension;
 const UNEVEN: f64 = 1.1;
 
 /// Uneven splits, and parallelism that the scheduler lowered.
-pub(in crate::model) fn of(graph: &Graph, setup: &Setup) -> Vec<Finding> {
+pub fn of(graph: &Graph, setup: &Setup) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (index, vertex) in graph.vertices.iter().enumerate() {
         let (head, parallelism) = (graph.head(index), vertex.parallelism);
@@ -52,7 +52,7 @@ pub(in crate::model) fn of(graph: &Graph, setup: &Setup) -> Vec<Finding> {
 }
 
 /// Whether any operator can use managed memory.
-pub(in crate::model) fn uses_managed_memory(graph: &Graph, setup: &Setup) -> bool {
+pub fn uses_managed_memory(graph: &Graph, setup: &Setup) -> bool {
     let mut operators = graph.job.operators.iter();
     if graph.is_streaming() {
         matches!(setup.state, StateBackend::RocksDb { managed: true, .. })

@@ -22,7 +22,7 @@ pub(super) fn by_partition(partitions: u32, parallelism: u32) -> Shares {
 }
 
 /// The key of rank k lands where Flink puts the `Long` k − 1. Keys that are not placed spread evenly over the key groups.
-pub(in crate::model) fn by_key(keys: &Keys, parallelism: u32, groups: u32) -> Shares {
+pub fn by_key(keys: &Keys, parallelism: u32, groups: u32) -> Shares {
     let count = keys.count.unwrap_or(MANY_KEYS).max(1);
     let placed = if keys.zipf > 0.0 {
         count.min(HOTTEST_KEYS)
@@ -52,7 +52,7 @@ pub(in crate::model) fn by_key(keys: &Keys, parallelism: u32, groups: u32) -> Sh
 }
 
 /// The share of all records that go to the hottest `fraction` of the keys.
-pub(in crate::model) fn zipf_mass(keys: &Keys, fraction: f64) -> f64 {
+pub fn zipf_mass(keys: &Keys, fraction: f64) -> f64 {
     let count = keys.count.unwrap_or(MANY_KEYS).max(1) as f64;
     let up_to = |rank: f64| rank.min(1.0) + tail_mass(1.0, rank.max(1.0), keys.zipf);
     let hot: f64 = keys.hot.iter().map(|key| key.share).sum();

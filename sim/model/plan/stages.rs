@@ -4,7 +4,7 @@ use super::{Edge, Graph, gathers};
 use crate::model::input::{Kind, Operator};
 
 /// The stage in which each operator takes its inputs and writes its output. A stream has only stage 0.
-pub(in crate::model) struct Stages {
+pub struct Stages {
     /// By operator: the stage of its output.
     output: Vec<u32>,
     bounded: bool,

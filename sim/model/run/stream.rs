@@ -1,46 +1,54 @@
 //! A running stream: starting and stopping its lanes, and steering them by their load and their lag.
 
-use super::flows::{Flow, Purpose};
-use super::jobs::{Phase, Step};
-use super::lanes::{Lag, Lane, Source};
-use super::machines::Cause;
-use super::sites::Crew;
-use super::taskmanagers::Jit;
-use super::{Event, FlowId, JobId, Subject, TaskManagerId, World};
+pub mod capacity;
+mod checkpoints;
+pub mod lanes;
+mod queues;
+mod state;
+mod transfer;
+
+use super::cluster::machines::Cause;
+use super::cluster::taskmanagers::Jit;
+use super::flow::sites::Crew;
+use super::flow::{Flow, Purpose};
+use super::job::{Phase, Step};
+use super::log::Subject;
+use super::{Event, FlowId, JobId, TaskManagerId, World};
 use crate::model::offered::Offered;
 use crate::model::plan::Graph;
 use crate::results::EventKind;
 use crate::units::{Instant, Seconds};
+use lanes::{Lag, Lane, Source};
 
 /// Shorter lags are not listed when they end.
 const NOTABLE_LAG: Seconds = Seconds(10.0);
 
 impl<'a> World<'a> {
     /// Starts the lanes that do not run: all at first, and after a failure those that it stopped.
-    pub(super) fn run_stream(&mut self, job: JobId) {
-        let (now, is_first) = (self.now(), self.jobs[job.0].stream.sources.is_empty());
+    pub fn run_stream(&mut self, job: JobId) {
+        let (now, is_first) = (self.now(), self.jobs[job].stream.sources.is_empty());
         if is_first {
             self.lay_lanes(job);
             self.drift_state(job);
         }
-        self.jobs[job.0].stream.account_all(now);
-        for lane in 0..self.jobs[job.0].stream.lanes.len() {
-            if self.jobs[job.0].stream.lanes[lane].flow.is_none() {
+        self.jobs[job].stream.account_all(now);
+        for lane in 0..self.jobs[job].stream.lanes.len() {
+            if self.jobs[job].stream.lanes[lane].flow.is_none() {
                 self.start_lane(job, lane);
             }
         }
         if is_first {
-            (0..self.jobs[job.0].stream.sources.len()).for_each(|source| self.step_load(job, source));
+            (0..self.jobs[job].stream.sources.len()).for_each(|source| self.step_load(job, source));
             self.begin_measuring(job);
             self.measure_if_warm(job);
         }
-        if let Some(checkpoints) = self.setup(self.jobs[job.0].application).checkpoints {
+        if let Some(checkpoints) = self.setup(self.jobs[job].application).checkpoints {
             self.step_after(job, checkpoints.interval, Step::Trigger);
         }
     }
 
     fn lay_lanes(&mut self, job: JobId) {
-        let plan = self.jobs[job.0].plan().clone();
+        let plan = self.jobs[job].plan().clone();
         let graph = &plan.graph;
         let components = components(graph);
         let mut feeds = vec![0; graph.vertices.len()];
@@ -54,10 +62,10 @@ impl<'a> World<'a> {
             let crews = if has_company { vec![None] } else { self.crews(job, &component, 0) };
             let records = graph.records(|source| f64::from(source == operator));
             (0..feeds.len()).for_each(|vertex| {
-                feeds[vertex] += u32::from(records[graph.vertices[vertex].operators[0]].0 > 0.0)
+                feeds[vertex] += u32::from(records[graph.vertices[vertex].operators[0]].taken > 0.0)
             });
             let (costs, now) = (self.costs(job, &records).unwrap_or_default(), self.now());
-            let stream = &mut self.jobs[job.0].stream;
+            let stream = &mut self.jobs[job].stream;
             let (source, first_lane) = (stream.sources.len(), stream.lanes.len());
             for subtasks in crews {
                 let share = subtasks.as_ref().map_or(1.0, |some| {
@@ -83,12 +91,12 @@ impl<'a> World<'a> {
         }
         for vertex in (0..feeds.len()).filter(|&vertex| feeds[vertex] > 1) {
             let thread = self.machines.add(&mut self.engine, 1.0, Cause::Thread(vertex));
-            self.jobs[job.0].stream.shared_threads.insert(vertex, thread);
+            self.jobs[job].stream.shared_threads.insert(vertex, thread);
         }
     }
 
     fn start_lane(&mut self, job: JobId, index: usize) {
-        let run = &self.jobs[job.0];
+        let run = &self.jobs[job];
         let (graph, stream) = (run.graph(), &run.stream);
         let (lane, source) = (&stream.lanes[index], &stream.sources[stream.lanes[index].source]);
         let crew = Crew { vertices: &source.component, subtasks: lane.subtasks.as_deref(), stage: 0 };
@@ -111,21 +119,21 @@ impl<'a> World<'a> {
             .collect();
         flow.duty = stream.housing.duty;
         if let Some(load) = &graph.job.operators[source.operator].load {
-            flow.expected = graph.traffic[source.operator].records_in * load.scale * lane.share;
+            flow.expected = graph.traffic[source.operator].records.taken * load.scale * lane.share;
         }
         let flow = self.start_flow(flow);
-        let lane = &mut self.jobs[job.0].stream.lanes[index];
+        let lane = &mut self.jobs[job].stream.lanes[index];
         (lane.flow, lane.thread_times) = (Some(flow), thread_times);
         self.steer(job, index);
     }
 
     /// Costs the running lanes again, for state that has grown.
-    pub(super) fn recost_lanes(&mut self, job: JobId) {
-        for source in 0..self.jobs[job.0].stream.sources.len() {
-            let costs = self.costs(job, &self.jobs[job.0].stream.sources[source].records).unwrap_or_default();
-            self.jobs[job.0].stream.sources[source].costs = costs;
+    pub fn recost_lanes(&mut self, job: JobId) {
+        for source in 0..self.jobs[job].stream.sources.len() {
+            let costs = self.costs(job, &self.jobs[job].stream.sources[source].records).unwrap_or_default();
+            self.jobs[job].stream.sources[source].costs = costs;
         }
-        for lane in 0..self.jobs[job.0].stream.lanes.len() {
+        for lane in 0..self.jobs[job].stream.lanes.len() {
             if self.stop_lane(job, lane) {
                 self.start_lane(job, lane);
             }
@@ -134,7 +142,7 @@ impl<'a> World<'a> {
 
     /// Returns whether it ran.
     fn stop_lane(&mut self, job: JobId, index: usize) -> bool {
-        let (now, stream) = (self.engine.now(), &mut self.jobs[job.0].stream);
+        let (now, stream) = (self.engine.now(), &mut self.jobs[job].stream);
         stream.account(index, now);
         let lane = &mut stream.lanes[index];
         lane.rate = 0.0;
@@ -143,25 +151,25 @@ impl<'a> World<'a> {
     }
 
     /// Stops the lanes with work on a TaskManager, or all, and winds them back to the last checkpoint.
-    pub(super) fn stop_lanes(&mut self, job: JobId, lost: Option<TaskManagerId>) {
-        let run = &self.jobs[job.0];
+    pub fn stop_lanes(&mut self, job: JobId, lost: Option<TaskManagerId>) {
+        let run = &self.jobs[job];
         let (is_over, setup) = (run.phase == Phase::Done, self.setup(run.application));
         if !is_over {
             self.assess_capacity(job);
         }
         self.drop_checkpoint(job);
-        for index in 0..self.jobs[job.0].stream.lanes.len() {
+        for index in 0..self.jobs[job].stream.lanes.len() {
             let is_hit = |flow: FlowId| {
                 lost.is_none_or(|host| {
                     !setup.recovery.region_failover
-                        || self.taskmanagers[host.0].flows.iter().any(|&(other, _)| other == flow)
+                        || self.taskmanagers[host].flows.iter().any(|&(other, _)| other == flow)
                 })
             };
-            if !self.jobs[job.0].stream.lanes[index].flow.is_some_and(is_hit) {
+            if !self.jobs[job].stream.lanes[index].flow.is_some_and(is_hit) {
                 continue;
             }
             self.stop_lane(job, index);
-            let stream = &mut self.jobs[job.0].stream;
+            let stream = &mut self.jobs[job].stream;
             let lane = &mut stream.lanes[index];
             lane.gaining_since = None;
             // Without checkpoints a source goes on from the offsets that it has committed.
@@ -174,15 +182,13 @@ impl<'a> World<'a> {
         }
     }
 
-    pub(super) fn step_load(&mut self, job: JobId, source: usize) {
-        let (now, run) = (self.engine.now(), &mut self.jobs[job.0]);
+    pub fn step_load(&mut self, job: JobId, source: usize) {
+        let (now, run) = (self.engine.now(), &mut self.jobs[job]);
         if run.phase == Phase::Done || run.stream.sources[source].offered.is_none() {
             return;
         }
-        let replays = self.applications[run.application.0]
-            .setup
-            .as_ref()
-            .is_ok_and(|setup| setup.checkpoints.is_some());
+        let replays =
+            self.applications[run.application].setup.as_ref().is_ok_and(|setup| setup.checkpoints.is_some());
         let stream = &mut run.stream;
         stream.account_all(now);
         let lanes = stream.sources[source].lanes.clone();
@@ -199,16 +205,16 @@ impl<'a> World<'a> {
         lanes.for_each(|lane| self.steer(job, lane));
     }
 
-    pub(super) fn lane_rate_changed(&mut self, job: JobId, lane: usize, rate: f64) {
-        let stream = &mut self.jobs[job.0].stream;
+    pub fn lane_rate_changed(&mut self, job: JobId, lane: usize, rate: f64) {
+        let stream = &mut self.jobs[job].stream;
         stream.account(lane, self.engine.now());
         stream.lanes[lane].rate = rate;
         self.steer(job, lane);
     }
 
     /// A lane that is behind reads as fast as it can until it has caught up.
-    pub(super) fn steer(&mut self, job: JobId, index: usize) {
-        let (now, stream) = (self.engine.now(), &mut self.jobs[job.0].stream);
+    pub fn steer(&mut self, job: JobId, index: usize) {
+        let (now, stream) = (self.engine.now(), &mut self.jobs[job].stream);
         let (offered, is_paused) = (stream.offered_to(&stream.lanes[index]), stream.housing.is_firing);
         let lane = &mut stream.lanes[index];
         let Some(flow) = lane.flow else { return };
@@ -234,8 +240,8 @@ impl<'a> World<'a> {
         self.set_ceiling(flow, ceiling);
     }
 
-    pub(super) fn caught_up(&mut self, job: JobId, index: usize) {
-        let (now, stream) = (self.engine.now(), &mut self.jobs[job.0].stream);
+    pub fn caught_up(&mut self, job: JobId, index: usize) {
+        let (now, stream) = (self.engine.now(), &mut self.jobs[job].stream);
         stream.account(index, now);
         let (lane, lag) = (&mut stream.lanes[index], &mut stream.lag);
         let took = lane.gaining_since.take().map(|since| now - since);
@@ -244,7 +250,7 @@ impl<'a> World<'a> {
         if lag.behind == 0 {
             let worst = std::mem::take(&mut lag.episode);
             if worst >= NOTABLE_LAG {
-                self.note(EventKind::CaughtUp, Subject::Job(job), took, |_| {
+                self.note(EventKind::CaughtUp, Subject::Job(job), took, || {
                     format!("the lag had reached {worst}")
                 });
             }
@@ -253,18 +259,18 @@ impl<'a> World<'a> {
     }
 
     /// A stream is measured from when its code is compiled. The lag of that first start is forgiven, since a job in production is long past it.
-    pub(super) fn measure_if_warm(&mut self, job: JobId) {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
+    pub fn measure_if_warm(&mut self, job: JobId) {
+        let (now, run) = (self.now(), &self.jobs[job]);
         let is_waiting = run.phase == Phase::Running
             && run.is_streaming()
             && run.stream.measured_from.is_none()
             && run.failures.restarts == 0;
         let is_cold =
-            |(host, _): &(TaskManagerId, _)| matches!(self.taskmanagers[host.0].jit, Jit::Compiling(_));
+            |(host, _): &(TaskManagerId, _)| matches!(self.taskmanagers[*host].jit, Jit::Compiling(_));
         if !is_waiting || run.held.iter().rev().any(is_cold) {
             return;
         }
-        let stream = &mut self.jobs[job.0].stream;
+        let stream = &mut self.jobs[job].stream;
         stream.account_all(now);
         for lane in &mut stream.lanes {
             lane.position += std::mem::take(&mut lane.unread);

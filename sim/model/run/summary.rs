@@ -1,15 +1,23 @@
 //! A job's figures, at its end.
 
-use super::jobs::Phase;
-use super::{Goal, JobId, World};
-use crate::model::cost::TaskCost;
+pub mod deployments;
+pub mod findings;
+mod limits;
+pub mod timeline;
+
+use super::cluster::machines::PerResource;
+use super::job::Phase;
+use super::job::recovery::Failure;
+use super::{Extent, JobId, World};
 use crate::model::cost::gc::Heap;
+use crate::model::cost::{Pressure, TaskCost};
 use crate::results::{JobResult, Limit, LimitKind, Metric, Metrics, Outcome, Run, TaskResult};
-use crate::units::{Seconds, Volume};
+use crate::units::{RecordRate, Seconds, Volume};
+use deployments::add_exact_figures;
 
 /// The worst that a job has met.
 #[derive(Default)]
-pub(super) struct Tally {
+pub struct Tally {
     pub slots: u32,
     pub heap: Option<Heap>,
     pub buffers: f64,
@@ -30,76 +38,77 @@ impl Tally {
 }
 
 impl World<'_> {
-    pub(super) fn results(mut self) -> Run {
+    pub fn results(mut self) -> Run {
         // All are judged before any gives its resources back to the others.
         let open: Vec<JobId> =
-            (0..self.jobs.len()).map(JobId).filter(|job| self.jobs[job.0].result.is_none()).collect();
+            (0..self.jobs.len()).map(JobId).filter(|&job| self.jobs[job].result.is_none()).collect();
         for &job in &open {
-            self.jobs[job.0].failure = self.jobs[job.0].failure.take().or_else(|| self.failure_at_end(job));
-            self.jobs[job.0].result = Some(self.summarize(job));
+            self.jobs[job].failure = self.jobs[job].failure.take().or_else(|| self.failure_at_end(job));
+            self.jobs[job].result = Some(self.summarize(job));
         }
         let mut run = self.deployments();
         for job in std::mem::take(&mut self.jobs) {
             let mut result = job.result.expect("every job has been judged");
-            super::deployments::add_exact_figures(&run.deployments[job.application.0], &mut result);
+            add_exact_figures(&run.deployments[job.application.0], &mut result);
             run.jobs.push(result);
         }
-        Run { events: self.log, ..run }
+        Run { events: self.log.events, ..run }
     }
 
-    fn failure_at_end(&self, job: JobId) -> Option<(Outcome, Limit)> {
-        let run = &self.jobs[job.0];
+    fn failure_at_end(&self, job: JobId) -> Option<Failure> {
+        let run = &self.jobs[job];
         let is_starved =
-            run.phase == Phase::Acquiring && self.applications[run.application.0].is_settled(&self.yarn);
+            run.phase == Phase::Acquiring && self.applications[run.application].is_settled(&self.yarn);
         if run.started.is_some() && !is_starved {
             return run.failures.own.clone();
         }
-        let (outcome, mut limit) = self.unscheduled_job(job);
-        if let Some((_, loss)) = &run.failures.last {
-            limit.message = format!("{}, and the job cannot restart: {}", loss.message, limit.message);
+        let mut failure = self.unscheduled_job(job);
+        if let Some(Failure { limit: loss, .. }) = &run.failures.last {
+            failure.limit.message =
+                format!("{}, and the job cannot restart: {}", loss.message, failure.limit.message);
         }
-        run.failures.own.clone().or(Some((outcome, limit)))
+        run.failures.own.clone().or(Some(failure))
     }
 
-    /// The worst slot's managed pressure, and its operator.
-    pub(super) fn managed_pressure(&self, job: JobId) -> Option<(f64, usize)> {
-        let run = &self.jobs[job.0];
+    /// The worst slot's managed pressure.
+    pub fn managed_pressure(&self, job: JobId) -> Option<Pressure> {
+        let run = &self.jobs[job];
         let costs = run.stream.sources.first().map_or(&run.plan.as_ref()?.costs, |source| &source.costs);
-        costs.iter().flatten().filter_map(|cost| cost.pressure).max_by(|a, b| a.0.total_cmp(&b.0))
+        costs.iter().flatten().filter_map(|cost| cost.pressure).max_by(|a, b| a.ratio.total_cmp(&b.ratio))
     }
 
     /// The sum of `of` over all subtasks of a vertex, at the nominal records.
     fn vertex_total(&self, job: JobId, vertex: usize, of: impl Fn(&TaskCost) -> f64) -> f64 {
-        let plan = self.jobs[job.0].plan();
+        let plan = self.jobs[job].plan();
         let by_class: Vec<f64> = plan.costs[vertex].iter().map(of).collect();
         plan.graph.vertices[vertex].class_of.iter().map(|&class| by_class[class as usize]).sum()
     }
 
-    pub(super) fn job_total(&self, job: JobId, of: impl Fn(&TaskCost) -> f64) -> f64 {
-        (0..self.jobs[job.0].plan().costs.len()).map(|vertex| self.vertex_total(job, vertex, &of)).sum()
+    pub fn job_total(&self, job: JobId, of: impl Fn(&TaskCost) -> f64) -> f64 {
+        (0..self.jobs[job].plan().costs.len()).map(|vertex| self.vertex_total(job, vertex, &of)).sum()
     }
 
-    pub(super) fn summarize(&mut self, job: JobId) -> JobResult {
+    pub fn summarize(&mut self, job: JobId) -> JobResult {
         let now = self.now();
-        let is_simulated = self.goal != Goal::Deploy;
-        if self.jobs[job.0].is_streaming() {
-            self.jobs[job.0].stream.account_all(now);
+        let is_simulated = self.extent != Extent::Deploy;
+        if self.jobs[job].is_streaming() {
+            self.jobs[job].stream.account_all(now);
             self.assess_capacity(job);
         }
         let (timeline, mut metrics) = (self.end_timeline(job), Metrics::default());
-        let run = &self.jobs[job.0];
+        let run = &self.jobs[job];
         if let Some(started) = run.started {
             metrics.set(Metric::StartupS, (started - run.submitted).0);
             metrics.set(Metric::SlotsUsed, Some(f64::from(run.tally.slots)).filter(|&slots| slots > 0.0));
             metrics.set(Metric::BufferPressure, (run.tally.slots > 0).then_some(run.tally.buffers));
             metrics.set(Metric::HeapPressure, run.tally.heap.map(|heap| heap.pressure()));
             metrics.set(Metric::HeapLiveBytes, run.tally.heap.map(|heap| heap.live.0.round()));
-            metrics.set(Metric::ManagedPressure, self.managed_pressure(job).map(|(pressure, _)| pressure));
+            metrics.set(Metric::ManagedPressure, self.managed_pressure(job).map(|pressure| pressure.ratio));
             metrics.set(Metric::Restarts, (run.tally.slots > 0).then_some(f64::from(run.failures.restarts)));
         }
         metrics.set(Metric::JobmanagerHeapPressure, run.tally.jobmanager);
         let (outcome, limit) = match run.failure.clone() {
-            Some(failure) => failure,
+            Some(Failure { outcome, limit }) => (outcome, limit),
             None if !is_simulated => (
                 Outcome::Ok,
                 Limit {
@@ -133,16 +142,18 @@ impl World<'_> {
     }
 
     fn add_usage(&self, job: JobId, metrics: &mut Metrics) {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
+        let (now, run) = (self.now(), &self.jobs[job]);
         let (from, before) = run.timeline.measured_from;
-        let (time, progress) = ((now - from).0.max(1e-9), self.progress(job) + before * -1.0);
-        let (mut used_cores, mut cores, mut disk, mut network) = (0.0, 0.0, 0.0f64, [0.0f64; 2]);
-        for (&node, before) in &run.timeline.measured_nodes {
-            let (consumed, capacity) = (self.consumed(node), self.nominal_capacity(node));
-            let rate = |resource: usize| (consumed[resource] - before[resource]).max(0.0) / time;
-            (used_cores, cores, disk) =
-                (used_cores + rate(0), cores + capacity[0], disk.max(rate(1) / capacity[1]));
-            network = [network[0].max(rate(2)), network[1].max(rate(3))];
+        let (time, progress) = ((now - from).0.max(1e-9), self.progress(job) - before);
+        let (mut used_cores, mut cores, mut busiest) = (0.0, 0.0, PerResource::<f64>::default());
+        for (&node, &before) in &run.timeline.measured_nodes {
+            let used = (self.consumed(node) - before).map(|used| used.max(0.0) / time);
+            let capacity = self.nominal_capacity(node);
+            used_cores += used.cores;
+            cores += capacity.cores;
+            busiest.disk = busiest.disk.max(used.disk / capacity.disk);
+            busiest.network_in = busiest.network_in.max(used.network_in);
+            busiest.network_out = busiest.network_out.max(used.network_out);
         }
         let each = time * self.pausing_taskmanagers(job);
         let (paused, collections) = (progress.paused.0.max(0.0), progress.collections.max(0.0));
@@ -153,9 +164,9 @@ impl World<'_> {
             .map_or(0.0, |heap| heap.full_pause.0);
         metrics.set(Metric::CpuCores, used_cores);
         metrics.set(Metric::CpuUtilization, used_cores / cores.max(1.0));
-        metrics.set(Metric::DiskUtilization, disk);
-        metrics.set(Metric::NetworkInBps, network[0]);
-        metrics.set(Metric::NetworkOutBps, network[1]);
+        metrics.set(Metric::DiskUtilization, busiest.disk);
+        metrics.set(Metric::NetworkInBps, busiest.network_in);
+        metrics.set(Metric::NetworkOutBps, busiest.network_out);
         metrics.set(Metric::GcTimeFraction, (paused / each).min(1.0));
         metrics.set(Metric::GcPerSecond, collections / each);
         metrics
@@ -167,7 +178,7 @@ impl World<'_> {
     }
 
     fn judge_bounded(&self, job: JobId, metrics: &mut Metrics) -> (Outcome, Limit) {
-        let run = &self.jobs[job.0];
+        let run = &self.jobs[job];
         let (runtime, records) = (self.now() - run.started.unwrap_or_default(), run.graph().source_records());
         let spilled = Volume(self.job_total(job, |cost| cost.total().spilled.0));
         metrics.set(Metric::RuntimeS, runtime.0);
@@ -181,7 +192,7 @@ impl World<'_> {
     }
 
     fn judge_stream(&self, job: JobId, metrics: &mut Metrics) -> (Outcome, Limit) {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
+        let (now, run) = (self.now(), &self.jobs[job]);
         let stream = &run.stream;
         let Some(capacity) = &stream.capacity else {
             let (place, message) =
@@ -191,7 +202,7 @@ impl World<'_> {
                 run.failures
                     .last
                     .clone()
-                    .map_or(Limit { kind: LimitKind::Failure, place, message }, |(_, limit)| limit),
+                    .map_or(Limit { kind: LimitKind::Failure, place, message }, |last| last.limit),
             );
         };
         let (from, offered_before, read_before) =
@@ -209,7 +220,7 @@ impl World<'_> {
             lane.unread > 0.0
                 && (mean.is_some_and(|mean| mean > most * useful) || last.is_some_and(|last| last > most))
         });
-        let peak = offers.iter().map(|offered| offered.peak).sum::<crate::units::RecordRate>();
+        let peak = offers.iter().map(|offered| offered.peak).sum::<RecordRate>();
         metrics.set(Metric::ThroughputRps, read / time);
         metrics.set(
             Metric::CapacityRps,
@@ -240,12 +251,12 @@ impl World<'_> {
     }
 
     fn tasks(&self, job: JobId) -> Vec<TaskResult> {
-        let run = &self.jobs[job.0];
+        let run = &self.jobs[job];
         let Some(plan) = run.plan.as_ref().filter(|plan| !plan.costs.is_empty()) else { return Vec::new() };
         let graph = &plan.graph;
         let per = |amount: f64, records: f64| if records > 0.0 { amount / records } else { 0.0 };
         let tasks = graph.vertices.iter().enumerate().map(|(index, vertex)| {
-            let records = graph.traffic[vertex.operators[0]].records_in;
+            let records = graph.traffic[vertex.operators[0]].records.taken;
             TaskResult {
                 operators: vertex
                     .operators

@@ -202,3 +202,22 @@ fn a_job_on_an_old_flink_checkpoints_from_its_code_and_restarts() {
         assert!(figure(&result, Metric::RecordsReplayed) > 0.0);
     }
 }
+
+#[test]
+fn a_short_slowdown_does_not_end_a_longer_one() {
+    let for_good = "[[event]]\nat = \"100 s\"\nslow = 0.5\nnode = 1\n";
+    let brief = "[[event]]\nat = \"150 s\"\nslow = 0.8\nnode = 1\nlasts = \"10 s\"\n";
+    let throughput = |parts| figure(&job(parts, &["work.cpu=10 us"]), Metric::ThroughputRps);
+    let (alone, both) = ([CLUSTER, STREAM, IDEAL, for_good], [CLUSTER, STREAM, IDEAL, for_good, brief]);
+    assert_near(throughput(&both[..]), throughput(&alone[..]), 1e-9);
+}
+
+#[test]
+fn the_checkpoints_of_a_window_do_not_depend_on_the_length_of_the_run() {
+    for duration in ["duration=20 min", "duration=24 h"] {
+        let window = ["work.kind=window", "work.window=1 min", "work.state=1 GiB", duration];
+        let stream = STREAM.replace("exchange = \"hash\"\nio = \"none\"", "exchange = \"hash\"");
+        let result = job(&[CLUSTER, &stream], &[&CHECKPOINTED[..], &window].concat());
+        assert_eq!(figure(&result, Metric::CheckpointBytes), f64::from(1 << 30));
+    }
+}

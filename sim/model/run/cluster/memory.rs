@@ -1,23 +1,20 @@
-//! A TaskManager's process: its warm-up, what it holds, and the ways in which that ends it.
+//! What a TaskManager's process holds, and the ways in which that ends it.
 
 use rand::RngExt;
 
-use super::machines::NodeLoad;
-use super::taskmanagers::{Jit, Life, TaskManager};
-use super::{Event, Goal, TaskManagerId, World};
-use crate::engine::Demand;
+use super::taskmanagers::{Life, TaskManager};
 use crate::jvm::Collector;
-use crate::model::chance::{self, Source};
+use crate::model::chance::{self, Luck};
 use crate::model::cost::Holding;
 use crate::model::cost::gc::Heap;
 use crate::model::input::Constants;
-use crate::results::{Limit, LimitKind, Outcome};
-use crate::units::{NodeId, Seconds, Volume};
+use crate::model::run::job::recovery::Failure;
+use crate::model::run::{Event, Extent, TaskManagerId, World};
+use crate::results::{LimitKind, Outcome};
+use crate::units::{Bytes, NodeId, Seconds, Volume};
 
 /// Flows are priced again once the live set has moved by this share of the room that is left.
 const LIVE_DRIFT: f64 = 0.01;
-/// C1 and C2.
-const COMPILER_THREADS: f64 = 2.0;
 
 impl TaskManager {
     /// Live objects and live pages on the heap.
@@ -47,8 +44,8 @@ impl TaskManager {
 
 impl World<'_> {
     /// Adds to what a TaskManager holds; a negative holding takes away.
-    pub(super) fn hold(&mut self, id: TaskManagerId, holding: Holding) {
-        let taskmanager = &mut self.taskmanagers[id.0];
+    pub fn hold(&mut self, id: TaskManagerId, holding: Holding) {
+        let taskmanager = &mut self.taskmanagers[id];
         if taskmanager.life == Life::Up {
             taskmanager.holding += holding;
             taskmanager.peak_buffers = taskmanager.peak_buffers.max(taskmanager.holding.buffers as u64);
@@ -60,66 +57,20 @@ impl World<'_> {
     }
 
     /// The share of reads and writes of temporary files that the node's page cache cannot absorb.
-    pub(super) fn cache_miss(&self, node: NodeId) -> f64 {
+    pub fn cache_miss(&self, node: NodeId) -> f64 {
         let node = &self.machines[node];
         let constants = &self.simulation.constants;
         let taskmanagers: Volume =
-            node.taskmanagers.iter().map(|id| self.taskmanagers[id.0].resident(constants)).sum();
+            node.taskmanagers.iter().map(|&id| self.taskmanagers[id].resident(constants)).sum();
         let jobmanagers: Volume =
             node.jobmanagers.iter().map(|&id| self.setup(id).jobmanager.memory.process.volume()).sum();
         let cache = (node.kind.ram.volume() - taskmanagers - jobmanagers).max(Volume::ZERO);
         if node.files > cache { 1.0 - cache / node.files } else { 0.0 }
     }
 
-    /// The first tasks set the compilers going.
-    pub(super) fn warm_up(&mut self, id: TaskManagerId) {
-        let taskmanager = &self.taskmanagers[id.0];
-        if taskmanager.jit != Jit::Unused {
-            return;
-        }
-        let demands = self.housekeeping(id);
-        let work = self.simulation.constants.warm_up_cpu / self.machines.speed(taskmanager.node);
-        self.taskmanagers[id.0].jit =
-            Jit::Compiling(self.engine.start(work.0, COMPILER_THREADS, &demands, Event::Warm(id)));
-    }
-
-    /// The first remote channel sets Netty going.
-    pub(super) fn connect(&mut self, id: TaskManagerId) {
-        if self.taskmanagers[id.0].netty.is_none() {
-            let (cores, demands) = (self.simulation.constants.remote_cores, self.housekeeping(id));
-            self.taskmanagers[id.0].netty =
-                Some(self.engine.start(f64::INFINITY, cores, &demands, Event::End));
-        }
-    }
-
-    /// A second of the JVM's own CPU time. On full cores it gets twice the tasks' share, as the compilers did in the measured runs.
-    fn housekeeping(&self, id: TaskManagerId) -> Vec<Demand> {
-        let taskmanager = &self.taskmanagers[id.0];
-        let threads = COMPILER_THREADS * f64::from(taskmanager.used_slots.max(1));
-        let mut demands = Vec::from_iter(taskmanager.cpu_cap.map(|resource| Demand {
-            resource,
-            per_unit: 1.0,
-            streams: threads,
-        }));
-        self.machines.demands(
-            taskmanager.node,
-            NodeLoad { cpu: Seconds(1.0), threads, ..NodeLoad::default() },
-            &mut demands,
-        );
-        demands
-    }
-
-    pub(super) fn warmed_up(&mut self, id: TaskManagerId) {
-        self.taskmanagers[id.0].jit = Jit::Warm;
-        self.reprice_on(id);
-        for (job, _) in self.taskmanagers[id.0].tenants.clone() {
-            self.measure_if_warm(job);
-        }
-    }
-
-    pub(super) fn check_memory(&mut self, id: TaskManagerId) {
+    pub fn check_memory(&mut self, id: TaskManagerId) {
         let constants = &self.simulation.constants;
-        let taskmanager = &mut self.taskmanagers[id.0];
+        let taskmanager = &mut self.taskmanagers[id];
         taskmanager.is_unchecked = false;
         if taskmanager.life != Life::Up {
             return;
@@ -137,13 +88,13 @@ impl World<'_> {
         let buffers = taskmanager.holding.buffers / taskmanager.setup.network.buffers.max(1) as f64;
         let tenants = taskmanager.tenants.clone();
         for &(job, _) in &tenants {
-            self.jobs[job.0].tally.see(&heap, buffers);
+            self.jobs[job].tally.see(&heap, buffers);
         }
         if has_moved || taskmanager.flows.iter().all(|&(flow, _)| self.flows[flow].rate == 0.0) {
             taskmanager.heap = heap;
             self.reprice_on(id);
         }
-        if self.goal == Goal::Deploy || tenants.is_empty() {
+        if self.extent == Extent::Deploy || tenants.is_empty() {
             return;
         }
         if let Some(failure) = self.full_disk(id) {
@@ -153,11 +104,11 @@ impl World<'_> {
         }
     }
 
-    fn exhausted_heap(&self, id: TaskManagerId, heap: &Heap) -> Option<(Outcome, Limit)> {
+    fn exhausted_heap(&self, id: TaskManagerId, heap: &Heap) -> Option<Failure> {
         if heap.pressure() <= 1.0 {
             return None;
         }
-        let taskmanager = &self.taskmanagers[id.0];
+        let taskmanager = &self.taskmanagers[id];
         let (jvm, (_, pages)) =
             (&taskmanager.setup.taskmanager.jvm, taskmanager.on_heap(&self.simulation.constants));
         let remedy = if pages > heap.live / 2.0 {
@@ -176,59 +127,56 @@ impl World<'_> {
             (Outcome::OutOfMemory, "exhausts the heap")
         };
         let message = format!("{live} of live data {cause}: {usable} of -Xmx {size} is usable; {remedy}");
-        Some((outcome, Limit { kind: LimitKind::Heap, place: self.taskmanager_name(id), message }))
+        Some(Failure::new(outcome, LimitKind::Heap, self.taskmanager_name(id), message))
     }
 
-    fn over_container(&self, id: TaskManagerId) -> Option<(Outcome, Limit)> {
-        let taskmanager = &self.taskmanagers[id.0];
-        let granted = crate::units::Bytes::mib(taskmanager.setup.taskmanager.granted?.memory_mb);
+    fn over_container(&self, id: TaskManagerId) -> Option<Failure> {
+        let taskmanager = &self.taskmanagers[id];
+        let granted = Bytes::mib(taskmanager.setup.taskmanager.granted?.memory_mb);
         let (resident, native) =
             (taskmanager.resident(&self.simulation.constants), taskmanager.holding.native);
         (self.simulation.yarn.kills_over_memory && resident > granted.volume()).then(|| {
             let message = format!(
                 "YARN kills the container: the process takes {resident} of its {granted}, with {native} of native memory that Flink does not bound; raise the JVM overhead or cutoff, or bound RocksDB"
             );
-            (Outcome::ContainerKilled, Limit { kind: LimitKind::NativeMemory, place: self.taskmanager_name(id), message })
+            Failure::new(Outcome::ContainerKilled, LimitKind::NativeMemory, self.taskmanager_name(id), message)
         })
     }
 
-    fn full_disk(&self, id: TaskManagerId) -> Option<(Outcome, Limit)> {
-        let node = self.taskmanagers[id.0].node;
+    fn full_disk(&self, id: TaskManagerId) -> Option<Failure> {
+        let node = self.taskmanagers[id].node;
         let (files, size) = (self.machines[node].files, self.machines[node].kind.disk_size?);
         (files > size.volume()).then(|| {
             let message = format!(
                 "{files} of spill, shuffle and state files do not fit a disk of {size}; add nodes or disk"
             );
-            (
-                Outcome::DiskFull,
-                Limit { kind: LimitKind::Disk, place: format!("node {}", node.0 + 1), message },
-            )
+            Failure::new(Outcome::DiskFull, LimitKind::Disk, format!("node {}", node.0 + 1), message)
         })
     }
 
     /// Schedules the next full collection if it will outlast the heartbeat time-out, which depends on the heartbeat's phase.
-    pub(super) fn watch_pauses(&mut self, id: TaskManagerId) {
-        let taskmanager = &self.taskmanagers[id.0];
+    pub fn watch_pauses(&mut self, id: TaskManagerId) {
+        let taskmanager = &self.taskmanagers[id];
         let (heap, recovery) = (&taskmanager.heap, &taskmanager.setup.recovery);
         let slack = recovery.heartbeat_timeout - heap.full_pause;
         if taskmanager.long_pause.is_some() || !heap.stops_for_full || slack >= recovery.heartbeat_interval {
             return;
         }
         let phase = recovery.heartbeat_interval
-            * chance::stream(self.simulation, Source::Detection, id.0 as u64).random::<f64>();
+            * chance::stream(self.simulation, Luck::Detection, id.0 as u64).random::<f64>();
         let churn: f64 = taskmanager
             .flows
             .iter()
             .map(|&(flow, site)| self.flows[flow].rate * self.flows[flow].sites[site].work.churn.0)
             .sum();
         if phase > slack && churn > 0.0 {
-            self.taskmanagers[id.0].long_pause =
+            self.taskmanagers[id].long_pause =
                 Some(self.after(Seconds(heap.old_room.0 / churn), Event::LongPause(id)));
         }
     }
 
-    pub(super) fn long_pause(&mut self, id: TaskManagerId) {
-        let taskmanager = &mut self.taskmanagers[id.0];
+    pub fn long_pause(&mut self, id: TaskManagerId) {
+        let taskmanager = &mut self.taskmanagers[id];
         taskmanager.long_pause = None;
         if taskmanager.life == Life::Up && !taskmanager.flows.is_empty() {
             let (heap, timeout) = (taskmanager.heap, taskmanager.setup.recovery.heartbeat_timeout);
@@ -238,16 +186,13 @@ impl World<'_> {
             );
             self.kill(
                 id,
-                (
-                    Outcome::HeartbeatTimeout,
-                    Limit { kind: LimitKind::Gc, place: self.taskmanager_name(id), message },
-                ),
+                Failure::new(Outcome::HeartbeatTimeout, LimitKind::Gc, self.taskmanager_name(id), message),
             );
         }
     }
 
-    pub(super) fn taskmanager_name(&self, id: TaskManagerId) -> String {
-        let taskmanager = &self.taskmanagers[id.0];
+    pub fn taskmanager_name(&self, id: TaskManagerId) -> String {
+        let taskmanager = &self.taskmanagers[id];
         format!("TaskManager {} on node {}", taskmanager.number, taskmanager.node.0 + 1)
     }
 }

@@ -1,20 +1,23 @@
 //! A stream's books: what each lane of coupled subtasks was offered, has read and still owes.
 
-use super::FlowId;
-use super::capacity::Capacity;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::capacity::Sustainable;
 use super::checkpoints::Checkpointing;
 use super::state::Housing;
 use crate::engine::{ResourceId, TimerId};
-use crate::model::cost::TaskCost;
+use crate::model::cost::Costs;
 use crate::model::offered::Offered;
+use crate::model::plan::Records;
+use crate::model::run::FlowId;
 use crate::units::{Instant, Seconds};
-use std::collections::BTreeMap;
 
 /// A rate this close to the offered one has only been rounded differently.
 const ROUNDING: f64 = 1e-9;
 
 #[derive(Default)]
-pub(super) struct Stream<'a> {
+pub struct Stream<'a> {
     pub sources: Vec<Source<'a>>,
     pub lanes: Vec<Lane>,
     /// The busiest thread of each vertex that several sources feed.
@@ -22,7 +25,7 @@ pub(super) struct Stream<'a> {
     pub housing: Housing,
     pub checkpoints: Checkpointing,
     /// As it was when all lanes last ran.
-    pub capacity: Option<Capacity>,
+    pub capacity: Option<Sustainable>,
     /// When its TaskManagers were warm, and the records offered and processed by then.
     pub measured_from: Option<(Instant, f64, f64)>,
     pub lag: Lag,
@@ -33,7 +36,7 @@ pub(super) struct Stream<'a> {
 
 /// The worst of the lag so far.
 #[derive(Default)]
-pub(super) struct Lag {
+pub struct Lag {
     pub records: f64,
     pub age: Seconds,
     /// Since the timeline last looked.
@@ -45,22 +48,22 @@ pub(super) struct Lag {
     pub episode: Seconds,
 }
 
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
     /// None if it gives as much as the job takes.
     pub offered: Option<Offered<'a>>,
     /// Its vertex, and all that are connected to it.
     pub vertex: usize,
     pub component: Vec<usize>,
-    /// Records into and out of each operator, and each subtask's cost, for one of its records.
-    pub records: Vec<(f64, f64)>,
-    pub costs: Vec<Vec<TaskCost>>,
-    pub lanes: std::ops::Range<usize>,
+    /// Each operator's records, and each subtask's cost, for one of its records.
+    pub records: Vec<Records>,
+    pub costs: Costs,
+    pub lanes: Range<usize>,
     pub operator: usize,
 }
 
 /// The subtasks that one full channel would stall together, as one source's records pass through them.
 #[derive(Default)]
-pub(super) struct Lane {
+pub struct Lane {
     pub source: usize,
     pub subtasks: Option<Vec<u32>>,
     /// Its share of the source's records.

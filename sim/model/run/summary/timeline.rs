@@ -1,15 +1,17 @@
 //! Watching a job: running totals, and a series of bounded length however long the run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::jobs::Phase;
-use super::{Goal, JobId, TaskManagerId, World};
 use crate::model::Detail;
 use crate::model::cost::Progress;
+use crate::model::run::cluster::machines::PerResource;
+use crate::model::run::cluster::taskmanagers::Life;
+use crate::model::run::job::Phase;
+use crate::model::run::{Extent, JobId, TaskManagerId, World};
 use crate::results::Sample;
-use crate::units::{Instant, NodeId, Seconds};
+use crate::units::{ByteRate, Instant, NodeId, Seconds};
 
 /// At this many readings, every other one is dropped and the interval doubles.
 const MOST_READINGS: usize = 480;
@@ -17,7 +19,7 @@ const FIRST_INTERVAL: Seconds = Seconds(0.01);
 
 /// A total that grows at a rate.
 #[derive(Default)]
-pub(super) struct Meter {
+pub struct Meter {
     total: Progress,
     rate: Progress,
     since: Instant,
@@ -34,13 +36,13 @@ impl Meter {
 }
 
 #[derive(Default)]
-pub(super) struct Timeline {
+pub struct Timeline {
     /// The job's nodes, with what each of their resources had given when the job came to it.
-    nodes: BTreeMap<NodeId, [f64; 4]>,
+    nodes: BTreeMap<NodeId, PerResource<f64>>,
     /// The same for the span that the figures cover, with when it began and the session's progress by then.
-    pub measured_nodes: BTreeMap<NodeId, [f64; 4]>,
+    pub measured_nodes: BTreeMap<NodeId, PerResource<f64>>,
     pub measured_from: (Instant, Progress),
-    pub taskmanagers: std::collections::BTreeSet<TaskManagerId>,
+    pub taskmanagers: BTreeSet<TaskManagerId>,
     readings: Vec<Reading>,
     interval: Seconds,
     due: Option<Instant>,
@@ -54,60 +56,66 @@ struct Reading {
     records: f64,
     paused: Seconds,
     /// What the cores, disks and NICs of the job's nodes have given, and can give in a second.
-    used: [f64; 4],
-    capacity: [f64; 4],
+    used: PerResource<f64>,
+    capacity: PerResource<f64>,
     taskmanagers: f64,
 }
 
 impl World<'_> {
-    pub(super) fn consumed(&self, node: NodeId) -> [f64; 4] {
+    pub fn consumed(&self, node: NodeId) -> PerResource<f64> {
         self.machines[node].resources.map(|resource| self.engine.consumed(resource))
     }
 
     /// What a node's cores, disk and NIC can give in a second.
-    pub(super) fn nominal_capacity(&self, node: NodeId) -> [f64; 4] {
+    pub fn nominal_capacity(&self, node: NodeId) -> PerResource<f64> {
         let kind = self.machines[node].kind;
-        [kind.cores.into(), kind.disk.0 * self.machines.luck, kind.network.0, kind.network.0]
+        let ByteRate(network) = kind.network;
+        PerResource {
+            cores: kind.cores.into(),
+            disk: kind.disk.0 * self.machines.luck,
+            network_in: network,
+            network_out: network,
+        }
     }
 
     /// A job takes its first slot on a TaskManager.
-    pub(super) fn move_in(&mut self, job: JobId, host: TaskManagerId) {
-        let node = self.taskmanagers[host.0].node;
-        let (consumed, timeline) = (self.consumed(node), &mut self.jobs[job.0].timeline);
+    pub fn move_in(&mut self, job: JobId, host: TaskManagerId) {
+        let node = self.taskmanagers[host].node;
+        let (consumed, timeline) = (self.consumed(node), &mut self.jobs[job].timeline);
         timeline.taskmanagers.insert(host);
         timeline.nodes.entry(node).or_insert(consumed);
         timeline.measured_nodes.entry(node).or_insert(consumed);
     }
 
     /// The job's own progress, with the pauses of all that share its JVMs.
-    pub(super) fn progress(&self, job: JobId) -> Progress {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
-        let session = self.applications[run.application.0]
+    pub fn progress(&self, job: JobId) -> Progress {
+        let (now, run) = (self.now(), &self.jobs[job]);
+        let session = self.applications[run.application]
             .jobs
             .iter()
-            .fold(Progress::default(), |sum, other| sum + self.jobs[other.0].meter.read(now));
+            .fold(Progress::default(), |sum, other| sum + self.jobs[*other].meter.read(now));
         Progress { paused: session.paused, collections: session.collections, ..run.meter.read(now) }
     }
 
     /// The TaskManagers that those pauses are spread over.
-    pub(super) fn pausing_taskmanagers(&self, job: JobId) -> f64 {
-        let (run, application) = (&self.jobs[job.0], &self.applications[self.jobs[job.0].application.0]);
+    pub fn pausing_taskmanagers(&self, job: JobId) -> f64 {
+        let (run, application) = (&self.jobs[job], &self.applications[self.jobs[job].application.0]);
         let all = application.taskmanagers.len().max(application.peaks.taskmanagers.len());
         (if application.jobs.len() > 1 { all } else { run.timeline.taskmanagers.len().min(all) }).max(1)
             as f64
     }
 
     /// The job's means are taken from now on.
-    pub(super) fn begin_measuring(&mut self, job: JobId) {
-        let nodes = self.jobs[job.0].timeline.nodes.keys().map(|&node| (node, self.consumed(node))).collect();
-        self.jobs[job.0].timeline.measured_from = (self.now(), self.progress(job));
-        self.jobs[job.0].timeline.measured_nodes = nodes;
+    pub fn begin_measuring(&mut self, job: JobId) {
+        let nodes = self.jobs[job].timeline.nodes.keys().map(|&node| (node, self.consumed(node))).collect();
+        self.jobs[job].timeline.measured_from = (self.now(), self.progress(job));
+        self.jobs[job].timeline.measured_nodes = nodes;
     }
 
-    pub(super) fn begin_timeline(&mut self, job: JobId) {
+    pub fn begin_timeline(&mut self, job: JobId) {
         self.begin_measuring(job);
-        if self.goal == Goal::Simulate(Detail::Full) {
-            let (now, run) = (self.now(), &mut self.jobs[job.0]);
+        if self.extent == Extent::Simulate(Detail::Full) {
+            let (now, run) = (self.now(), &mut self.jobs[job]);
             // A little more than an even split, so that a stream's last moments do not halve the series.
             let whole = self.simulation.duration / (0.9 * MOST_READINGS as f64);
             run.timeline.interval =
@@ -116,12 +124,12 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn sample_due(&mut self) {
+    pub fn sample_due(&mut self) {
         let now = self.now();
         for job in (0..self.jobs.len()).map(JobId) {
-            if self.jobs[job.0].timeline.due.is_some_and(|due| due <= now) {
+            if self.jobs[job].timeline.due.is_some_and(|due| due <= now) {
                 self.take_reading(job);
-                let timeline = &mut self.jobs[job.0].timeline;
+                let timeline = &mut self.jobs[job].timeline;
                 if timeline.readings.len() > MOST_READINGS {
                     timeline.thin();
                 }
@@ -133,14 +141,11 @@ impl World<'_> {
     }
 
     fn take_reading(&mut self, job: JobId) {
-        let (now, progress, run) = (self.now(), self.progress(job), &self.jobs[job.0]);
-        let (mut used, mut capacity) = ([0.0; 4], [0.0; 4]);
-        for (&node, before) in &run.timeline.nodes {
-            let (consumed, nominal) = (self.consumed(node), self.nominal_capacity(node));
-            for resource in 0..4 {
-                used[resource] += consumed[resource] - before[resource];
-                capacity[resource] += nominal[resource];
-            }
+        let (now, progress, run) = (self.now(), self.progress(job), &self.jobs[job]);
+        let (mut used, mut capacity) = (PerResource::default(), PerResource::default());
+        for (&node, &before) in &run.timeline.nodes {
+            used += self.consumed(node) - before;
+            capacity += self.nominal_capacity(node);
         }
         let stream = &run.stream;
         let offers = || stream.sources.iter().filter_map(|source| source.offered.as_ref());
@@ -151,8 +156,8 @@ impl World<'_> {
             .timeline
             .taskmanagers
             .iter()
-            .map(|host| &self.taskmanagers[host.0])
-            .filter(|host| host.life == super::taskmanagers::Life::Up);
+            .map(|&host| &self.taskmanagers[host])
+            .filter(|host| host.life == Life::Up);
         let sample = Sample {
             at: now,
             lag_s: is_offered.then(|| lags.fold(stream.lag.recent_age, Seconds::max).0),
@@ -173,29 +178,29 @@ impl World<'_> {
             capacity,
             taskmanagers: self.pausing_taskmanagers(job),
         };
-        let run = &mut self.jobs[job.0];
+        let run = &mut self.jobs[job];
         (run.stream.lag.recent_age, run.stream.checkpoints.recent) = (Seconds::ZERO, None);
         run.timeline.readings.push(reading);
     }
 
     fn current_managed_pressure(&self, job: JobId) -> Option<f64> {
-        let run = &self.jobs[job.0];
-        let (plan, (worst, _)) = (run.plan(), self.managed_pressure(job)?);
+        let run = &self.jobs[job];
+        let (plan, worst) = (run.plan(), self.managed_pressure(job)?.ratio);
         if !plan.graph.staged {
             return Some(if run.phase == Phase::Running { worst } else { 0.0 });
         }
         let running = run.staged.running().map(|(vertex, subtask)| {
             &plan.costs[vertex][plan.graph.vertices[vertex].class_of[subtask as usize] as usize]
         });
-        Some(running.filter_map(|cost| cost.pressure).map(|(pressure, _)| pressure).fold(0.0, f64::max))
+        Some(running.filter_map(|cost| cost.pressure).map(|pressure| pressure.ratio).fold(0.0, f64::max))
     }
 
-    pub(super) fn end_timeline(&mut self, job: JobId) -> Vec<Sample> {
-        if self.jobs[job.0].timeline.due.take().is_none() {
+    pub fn end_timeline(&mut self, job: JobId) -> Vec<Sample> {
+        if self.jobs[job].timeline.due.take().is_none() {
             return Vec::new();
         }
         self.take_reading(job);
-        let readings = std::mem::take(&mut self.jobs[job.0].timeline.readings);
+        let readings = std::mem::take(&mut self.jobs[job].timeline.readings);
         let spans = readings
             .iter()
             .tuple_windows()
@@ -204,17 +209,16 @@ impl World<'_> {
             .map(|(before, after)| {
                 let time = (after.sample.at - before.sample.at).0;
                 let rate = |from: f64, to: f64| ((to - from) / time).max(0.0);
-                let use_of = |resource: usize| {
-                    (rate(before.used[resource], after.used[resource]) / after.capacity[resource].max(1.0))
-                        .min(1.0)
-                };
+                let (used, capacity) =
+                    ((after.used - before.used).map(|used| rate(0.0, used)), after.capacity);
+                let share = |used: f64, capacity: f64| (used / capacity.max(1.0)).min(1.0);
                 Sample {
                     offered_rps: before.offered.zip(after.offered).map(|(from, to)| rate(from, to)),
                     throughput_rps: rate(before.records, after.records),
                     gc_time_fraction: (rate(before.paused.0, after.paused.0) / after.taskmanagers).min(1.0),
-                    cpu_utilization: use_of(0),
-                    disk_utilization: use_of(1),
-                    network_utilization: use_of(2).max(use_of(3)),
+                    cpu_utilization: share(used.cores, capacity.cores),
+                    disk_utilization: share(used.disk, capacity.disk),
+                    network_utilization: share(used.network_in.max(used.network_out), capacity.network_in),
                     ..after.sample
                 }
             })

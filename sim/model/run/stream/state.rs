@@ -1,16 +1,17 @@
-//! A stream's state: where it lives, how it grows, fills and fires, and moving it to and from the store.
+//! A stream's state: where it lives, and how it grows, fills and fires.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::jobs::{Phase, Step};
-use super::machines::NodeLoad;
-use super::{Event, JobId, Subject, TaskManagerId, World};
-use crate::engine::{ActivityId, Demand};
+use super::transfer::Route;
+use crate::engine::ActivityId;
 use crate::flink::StateBackend;
-use crate::model::cost::{DiskIo, Holding, state_size};
+use crate::model::cost::{Holding, state_size};
 use crate::model::input::{Operator, Window};
+use crate::model::run::job::Phase;
+use crate::model::run::log::Subject;
+use crate::model::run::{Event, JobId, TaskManagerId, World};
 use crate::results::EventKind;
 use crate::units::{Instant, Seconds, Volume};
 
@@ -24,11 +25,11 @@ const STEPS_PER_SLIDE: f64 = 4.0;
 const INDEX_SHARE: f64 = 1.0 / 128.0;
 
 #[derive(Default)]
-pub(super) struct Housing {
+pub struct Housing {
     /// The operators that have state.
-    stateful: Vec<usize>,
+    pub stateful: Vec<usize>,
     /// In order of node.
-    homes: Vec<Home>,
+    pub homes: Vec<Home>,
     /// The share of the time that is left after windows which are not stepped have fired.
     pub duty: f64,
     /// The same for those that are.
@@ -38,23 +39,25 @@ pub(super) struct Housing {
     firing: Option<(Instant, Seconds)>,
     grown_at: Instant,
     pub transfer: Option<ActivityId>,
+    /// Kept from one checkpoint to the next, until the state grows or a node changes its speed.
+    pub upload: Option<Route>,
 }
 
 /// What a stream keeps on one TaskManager.
-struct Home {
-    host: TaskManagerId,
+pub struct Home {
+    pub host: TaskManagerId,
     fixed: Holding,
     /// Its share of each stateful operator's state.
-    shares: Vec<f64>,
-    slots: f64,
+    pub shares: Vec<f64>,
+    pub slots: f64,
     /// Whether its state must be downloaded before it runs.
-    is_new: bool,
+    pub is_new: bool,
 }
 
 impl World<'_> {
     /// Adds the state to what a placed stream holds anyway.
-    pub(super) fn house_state(&mut self, job: JobId, held: Vec<(TaskManagerId, Holding)>) {
-        let (run, constants) = (&self.jobs[job.0], &self.simulation.constants);
+    pub fn house_state(&mut self, job: JobId, held: Vec<(TaskManagerId, Holding)>) {
+        let (run, constants) = (&self.jobs[job], &self.simulation.constants);
         let (graph, setup) = (run.graph(), self.setup(run.application));
         let operators = &graph.job.operators;
         let stateful = operators
@@ -101,7 +104,7 @@ impl World<'_> {
                 }
             });
         }
-        let homes = homes.into_values().sorted_by_key(|home| self.taskmanagers[home.host.0].node).collect();
+        let homes = homes.into_values().sorted_by_key(|home| self.taskmanagers[home.host].node).collect();
         let busy = |stepped: bool| -> f64 {
             let windows = stateful
                 .iter()
@@ -110,8 +113,8 @@ impl World<'_> {
             windows.map(|(id, window)| self.firing_time(job, id, window) / window.slide).sum()
         };
         let (duty, stepped_duty) = ((1.0 - busy(false)).max(0.01), (1.0 - busy(true)).max(0.01));
-        let housing = &mut self.jobs[job.0].stream.housing;
-        *housing = Housing { stateful, homes, duty, stepped_duty, transfer: None, ..*housing };
+        let housing = &mut self.jobs[job].stream.housing;
+        *housing = Housing { stateful, homes, duty, stepped_duty, transfer: None, upload: None, ..*housing };
         self.hold_state(job);
     }
 
@@ -121,7 +124,7 @@ impl World<'_> {
 
     /// How long the subtask with the most state takes to emit one slide's worth of it.
     fn firing_time(&self, job: JobId, id: usize, window: Window) -> Seconds {
-        let graph = self.jobs[job.0].graph();
+        let graph = self.jobs[job].graph();
         let vertex = &graph.vertices[graph.vertex_of[id]];
         let most =
             vertex.classes.iter().map(|&subtask| vertex.state_shares[subtask as usize]).fold(0.0, f64::max);
@@ -138,14 +141,14 @@ impl World<'_> {
         state_size(operator, self.now()) * fill
     }
 
-    /// The serialized size of all the job's state.
-    pub(super) fn total_state(&self, job: JobId) -> Volume {
-        let run = &self.jobs[job.0];
-        run.stream.housing.stateful.iter().map(|&id| self.current_size(&run.input.operators[id])).sum()
+    /// The serialized size of all the job's state. Windows count as full: where a checkpoint falls in one is chance.
+    pub fn total_state(&self, job: JobId) -> Volume {
+        let run = &self.jobs[job];
+        run.stream.housing.stateful.iter().map(|&id| state_size(&run.input.operators[id], self.now())).sum()
     }
 
     fn hold_state(&mut self, job: JobId) {
-        let (run, constants) = (&self.jobs[job.0], &self.simulation.constants);
+        let (run, constants) = (&self.jobs[job], &self.simulation.constants);
         let (housing, backend) = (&run.stream.housing, self.setup(run.application).state);
         let whole = housing.stateful.iter().map(|&id| &run.input.operators[id]).map(|operator| {
             let size = self.current_size(operator);
@@ -172,8 +175,8 @@ impl World<'_> {
     }
 
     /// Steps windows and growth, and schedules the next step.
-    pub(super) fn drift_state(&mut self, job: JobId) {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
+    pub fn drift_state(&mut self, job: JobId) {
+        let (now, run) = (self.now(), &self.jobs[job]);
         if run.phase == Phase::Done {
             return;
         }
@@ -197,111 +200,28 @@ impl World<'_> {
         }
         let has_grown = now >= housing.grown_at + growth_step;
         let (was_firing, is_firing) = (housing.is_firing, fires_for.is_some());
-        let housing = &mut self.jobs[job.0].stream.housing;
+        let housing = &mut self.jobs[job].stream.housing;
         (housing.firing, housing.is_firing) = (firing, is_firing);
-        housing.grown_at = if has_grown { now } else { housing.grown_at };
+        if has_grown {
+            (housing.grown_at, housing.upload) = (now, None);
+        }
         // No step cuts a firing short.
         let next = fires_for.map_or(next.min(housing.grown_at + growth_step), |time| now + time);
         if next != Instant::NEVER {
             self.engine.schedule(next, Event::StateDrift(job));
         }
         self.hold_state(job);
-        if has_grown && self.setup(self.jobs[job.0].application).state != StateBackend::Heap {
+        if has_grown && self.setup(self.jobs[job].application).state != StateBackend::Heap {
             self.recost_lanes(job);
         }
         if was_firing || is_firing {
-            self.jobs[job.0].stream.account_all(now);
-            (0..self.jobs[job.0].stream.lanes.len()).for_each(|lane| self.steer(job, lane));
+            self.jobs[job].stream.account_all(now);
+            (0..self.jobs[job].stream.lanes.len()).for_each(|lane| self.steer(job, lane));
         }
-        if is_firing && self.jobs[job.0].phase == Phase::Running {
-            self.note(EventKind::WindowFired, Subject::Job(job), fires_for, |_| {
+        if is_firing && self.jobs[job].phase == Phase::Running {
+            self.note(EventKind::WindowFired, Subject::Job(job), fires_for, || {
                 "its tasks emit results and read nothing".into()
             });
         }
     }
-
-    /// What one byte of a snapshot takes on its way to or from the store, with the most bytes a second that its subtasks move.
-    pub(super) fn transfer_demands(&self, job: JobId, direction: Transfer) -> (Vec<Demand>, f64) {
-        let (run, constants) = (&self.jobs[job.0], &self.simulation.constants);
-        let (housing, setup) = (&run.stream.housing, self.setup(run.application));
-        let total = self.total_state(job);
-        let weights = housing
-            .stateful
-            .iter()
-            .map(|&id| self.current_size(&run.input.operators[id]) / total)
-            .collect_vec();
-        let checkpoints = setup.checkpoints;
-        let cpu = if checkpoints.is_some_and(|checkpoints| checkpoints.incremental) {
-            Seconds::ZERO
-        } else {
-            constants.snapshot_byte
-        };
-        let is_local =
-            |home: &Home| !home.is_new && checkpoints.is_some_and(|checkpoints| checkpoints.local_recovery);
-        let (mut demands, mut stored, mut per_subtask) = (Vec::new(), NodeLoad::default(), 0.0f64);
-        for (node, homes) in &housing.homes.iter().chunk_by(|home| self.taskmanagers[home.host.0].node) {
-            let mut load = NodeLoad::default();
-            for home in homes {
-                let share = if total.0 > 0.0 {
-                    home.shares.iter().zip(&weights).map(|(a, b)| a * b).sum()
-                } else {
-                    home.slots / run.hosts.len() as f64
-                };
-                let (network_in, network_out) = match direction {
-                    Transfer::Upload => (0.0, share),
-                    Transfer::Download => (if is_local(home) { 0.0 } else { share }, 0.0),
-                };
-                let writes_files = direction == Transfer::Download && setup.state != StateBackend::Heap;
-                load += NodeLoad {
-                    cpu: cpu * (share / self.machines.speed(node)),
-                    threads: home.slots,
-                    disk: DiskIo {
-                        read: Volume::ZERO,
-                        written: Volume(if writes_files { share } else { 0.0 }),
-                    },
-                    network_in: Volume(network_in),
-                    network_out: Volume(network_out),
-                    streams: home.slots,
-                };
-                per_subtask = per_subtask.max(share / home.slots);
-            }
-            stored += load;
-            self.machines.demands(node, load, &mut demands);
-        }
-        let through_store = (stored.network_in + stored.network_out).0;
-        demands.extend(self.machines.store.map(|resource| Demand {
-            resource,
-            per_unit: through_store,
-            streams: stored.streams.max(1.0),
-        }));
-        (demands, constants.snapshot_stream.0.max(1.0) / per_subtask.max(f64::MIN_POSITIVE.sqrt()))
-    }
-
-    pub(super) fn transfer(&mut self, job: JobId, direction: Transfer, bytes: Volume, then: Step) {
-        if bytes.0 <= 0.0 {
-            return self.step(job, then);
-        }
-        let (demands, max_rate) = self.transfer_demands(job, direction);
-        let run = &mut self.jobs[job.0];
-        run.stream.housing.transfer =
-            Some(self.engine.start(bytes.0, max_rate, &demands, Event::Step(job, run.epoch, then)));
-    }
-
-    /// A stream begins with its state in place. After a failure it downloads the last checkpoint.
-    pub(super) fn restore_state(&mut self, job: JobId) {
-        let run = &self.jobs[job.0];
-        let restores = run.failures.restarts > 0 && self.setup(run.application).checkpoints.is_some();
-        self.transfer(
-            job,
-            Transfer::Download,
-            if restores { self.total_state(job) } else { Volume::ZERO },
-            Step::Restored,
-        );
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Transfer {
-    Upload,
-    Download,
 }

@@ -1,19 +1,27 @@
 //! Records in flight between a stream's tasks, which delay both records and barriers.
 
-use super::{JobId, World};
+use crate::flink::Buffers;
 use crate::model::plan::{Edge, buffers};
+use crate::model::run::{JobId, World};
 use crate::units::{Seconds, Volume};
 
-/// Consumers within this share of the busiest one's load fill their buffers as it does.
-const AS_BUSY: f64 = 0.01;
-
-/// The slowest path from a source to a sink.
-#[derive(Default)]
-pub(super) struct Queues {
+/// The delays from a source to a vertex.
+#[derive(Clone, Copy, Default)]
+pub struct Path {
     /// Behind data in buffers.
     pub queued: Seconds,
     /// With waiting for buffers to be sent, and processing.
     pub latency: Seconds,
+}
+
+impl Path {
+    fn max(self, other: Self) -> Self {
+        Self { queued: self.queued.max(other.queued), latency: self.latency.max(other.latency) }
+    }
+}
+
+pub struct Queues {
+    pub slowest: Path,
     /// On all edges together.
     pub in_flight: Volume,
     /// By vertex: the share of the time that its busiest thread works.
@@ -21,8 +29,8 @@ pub(super) struct Queues {
 }
 
 impl World<'_> {
-    pub(super) fn queues(&self, job: JobId) -> Queues {
-        let run = &self.jobs[job.0];
+    pub fn queues(&self, job: JobId) -> Queues {
+        let run = &self.jobs[job];
         let (graph, stream, network) = (run.graph(), &run.stream, &self.setup(run.application).network);
         let vertices = graph.vertices.len();
         let (mut busy, mut service, mut written) =
@@ -39,7 +47,7 @@ impl World<'_> {
             written
                 .iter_mut()
                 .zip(&graph.edges)
-                .for_each(|(sum, edge)| *sum += rate * source.records[edge.producer].1);
+                .for_each(|(sum, edge)| *sum += rate * source.records[edge.producer].emitted);
         }
         for (index, vertex) in graph.vertices.iter().enumerate() {
             service[index] = vertex
@@ -56,17 +64,15 @@ impl World<'_> {
             is_backed_up[busiest] = true;
             graph.edges.iter().rev().for_each(|edge| is_backed_up[edge.from] |= is_backed_up[edge.to]);
         }
-        let mut queues = Queues::default();
-        let mut paths: Vec<(Seconds, Seconds)> =
-            service.iter().map(|&service| (Seconds::ZERO, service)).collect();
+        let mut in_flight = Volume::ZERO;
+        let mut paths: Vec<Path> =
+            service.iter().map(|&latency| Path { queued: Seconds::ZERO, latency }).collect();
         for (edge, records) in graph.edges.iter().zip(written).filter(|&(_, records)| records > 0.0) {
             let (producer, consumer) = (&graph.vertices[edge.from], &graph.vertices[edge.to]);
-            let hottest =
-                consumer.classes.iter().map(|&subtask| edge.shares[subtask as usize]).fold(0.0, f64::max);
+            let hottest = edge.hottest_share;
             let drain = graph.wire_size(edge) * (records * hottest) / Seconds(1.0);
             let channels = buffers::peers(edge, 0, consumer.parallelism, producer.parallelism).len() as f64;
-            let full =
-                network.segment.volume() * self.buffers_before_busiest(job, edge, hottest, channels) / drain;
+            let full = network.segment.volume() * self.buffers_before_busiest(job, edge, channels) / drain;
             let full = network.debloat_target.map_or(full, |target| full.min(target));
             let filling = (network.segment.volume() * channels / drain).min(network.buffer_timeout);
             // Below saturation, buffers queue as in M/D/1.
@@ -76,34 +82,26 @@ impl World<'_> {
             } else {
                 (filling / channels * (load * load / (2.0 * (1.0 - load)))).min(full)
             };
-            queues.in_flight += drain * queued * hottest.recip();
-            let (before, after) = (paths[edge.from], &mut paths[edge.to]);
-            *after = (
-                after.0.max(before.0 + queued),
-                after.1.max(before.1 + queued + filling / 2.0 + service[edge.to]),
-            );
+            in_flight += drain * queued * hottest.recip();
+            let before = paths[edge.from];
+            let latency = before.latency + queued + filling / 2.0 + service[edge.to];
+            paths[edge.to] = paths[edge.to].max(Path { queued: before.queued + queued, latency });
         }
-        (queues.queued, queues.latency) =
-            paths.into_iter().fold(Default::default(), |worst: (Seconds, Seconds), path| {
-                (worst.0.max(path.0), worst.1.max(path.1))
-            });
-        Queues { busy, ..queues }
+        Queues { slowest: paths.into_iter().fold(Path::default(), Path::max), in_flight, busy }
     }
 
     /// How many buffers wait for the busiest consumer when the edge is backed up. A producer's pool fills with those for its slowest channels.
-    fn buffers_before_busiest(&self, job: JobId, edge: &Edge, hottest: f64, channels: f64) -> f64 {
-        let run = &self.jobs[job.0];
+    fn buffers_before_busiest(&self, job: JobId, edge: &Edge, channels: f64) -> f64 {
+        let run = &self.jobs[job];
         let (graph, network) = (run.graph(), &self.setup(run.application).network);
         let (producer, consumer) = (&graph.vertices[edge.from], &graph.vertices[edge.to]);
-        let granted = |buffers: crate::flink::Buffers| {
+        let granted = |buffers: Buffers| {
             buffers.required as f64
                 + run.buffer_fill
                     * buffers.maximum.unwrap_or(network.buffers).saturating_sub(buffers.required) as f64
         };
         let subpartitions = buffers::peers(edge, 0, producer.parallelism, consumer.parallelism).len() as f64;
-        let slowest = (edge.shares.iter().filter(|&&share| share >= hottest * (1.0 - AS_BUSY)).count()
-            as f64)
-            .min(subpartitions);
+        let slowest = (edge.hottest_subtasks as f64).min(subpartitions);
         let pool = granted(network.partition(subpartitions as u32, false));
         let per_channel = ((pool - (subpartitions - slowest)) / slowest)
             .min(network.max_buffers_per_channel.map_or(pool, |most| most as f64));

@@ -1,14 +1,20 @@
 //! Nodes as resources of the engine.
 
 use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
 
-use super::{Event, TaskManagerId};
-use crate::engine::{Capacity, Demand, Engine, ResourceId};
+use derive_more::{AddAssign, Sub};
+
+use crate::engine::{Capacity, Demand, Engine, ResourceId, TimerId};
 use crate::model::chance;
 use crate::model::cost::DiskIo;
 use crate::model::input::{NodeGroup, Simulation};
+use crate::model::run::{Event, TaskManagerId};
 use crate::units::{ApplicationId, ByteRate, Bytes, NodeId, Seconds, Volume};
 use crate::yarn::Resource;
+
+/// The share of the cores that is left to tasks, whatever the constants take away.
+pub const LEAST_CORES: f64 = 0.01;
 
 /// Stands in for a cluster that was not given.
 static BOUNDLESS: NodeGroup = NodeGroup {
@@ -28,7 +34,7 @@ static BOUNDLESS: NodeGroup = NodeGroup {
 
 /// What holds an activity back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
+pub enum Cause {
     /// The busiest thread of a vertex.
     Thread(usize),
     Cores(NodeId),
@@ -46,13 +52,35 @@ pub(super) enum Cause {
     Recovery,
 }
 
-pub(super) struct Node<'a> {
+/// One value for each resource of a node.
+#[derive(Clone, Copy, Default, AddAssign, Sub)]
+pub struct PerResource<T> {
+    pub cores: T,
+    pub disk: T,
+    pub network_in: T,
+    pub network_out: T,
+}
+
+impl<T> PerResource<T> {
+    pub fn map<U>(self, of: impl Fn(T) -> U) -> PerResource<U> {
+        let Self { cores, disk, network_in, network_out } = self;
+        PerResource {
+            cores: of(cores),
+            disk: of(disk),
+            network_in: of(network_in),
+            network_out: of(network_out),
+        }
+    }
+}
+
+pub struct Node<'a> {
     pub kind: &'a NodeGroup,
-    /// Cores, disk, NIC in and NIC out.
-    pub resources: [ResourceId; 4],
+    pub resources: PerResource<ResourceId>,
     pub alive: bool,
-    /// Below 1 while it is slow.
-    pub health: f64,
+    /// When YARN will give up a node that is silent.
+    pub expiry: Option<TimerId>,
+    /// The share of its speed that each present fault leaves it.
+    pub slowdowns: Vec<f64>,
     pub taskmanagers: Vec<TaskManagerId>,
     pub jobmanagers: Vec<ApplicationId>,
     /// Temporary files and RocksDB's.
@@ -60,8 +88,8 @@ pub(super) struct Node<'a> {
 }
 
 /// What one unit of an activity takes from one node.
-#[derive(Clone, Copy, Default, derive_more::AddAssign)]
-pub(super) struct NodeLoad {
+#[derive(Clone, Copy, Default, AddAssign)]
+pub struct NodeLoad {
     pub cpu: Seconds,
     /// How many fully busy threads that is worth.
     pub threads: f64,
@@ -71,11 +99,13 @@ pub(super) struct NodeLoad {
     pub streams: f64,
 }
 
-pub(super) struct Machines<'a> {
+pub struct Machines<'a> {
     pub nodes: Vec<Node<'a>>,
     pub store: Option<ResourceId>,
     /// This replication's speed of cores and disks.
     pub luck: f64,
+    /// The same for what tasks wait for.
+    pub waiting_luck: f64,
     causes: HashMap<ResourceId, Cause>,
 }
 
@@ -84,27 +114,27 @@ impl<'a> Machines<'a> {
         let cluster = &simulation.cluster;
         let groups =
             if cluster.groups.is_empty() { std::slice::from_ref(&BOUNDLESS) } else { &cluster.groups };
+        let luck = chance::speed(simulation);
+        let waiting_luck = luck.powf(simulation.constants.wait_noise);
         let mut machines =
-            Self { nodes: Vec::new(), store: None, luck: chance::speed(simulation), causes: HashMap::new() };
+            Self { nodes: Vec::new(), store: None, luck, waiting_luck, causes: HashMap::new() };
         machines.store = cluster.checkpoint_store.map(|rate| machines.add(engine, rate.0, Cause::Store));
         for kind in groups.iter().flat_map(|group| std::iter::repeat_n(group, group.nodes as usize)) {
             let (node, cores) = (NodeId(machines.nodes.len()), f64::from(kind.cores));
-            let resources = [
-                machines.add(
-                    engine,
-                    (cores - simulation.constants.system_cores).max(cores / 100.0),
-                    Cause::Cores(node),
-                ),
-                machines.add(engine, kind.disk.0 * machines.luck, Cause::Disk(node)),
-                machines.add(engine, kind.network.0, Cause::NetworkIn(node)),
-                machines.add(engine, kind.network.0, Cause::NetworkOut(node)),
-            ];
+            let for_tasks = (cores - simulation.constants.system_cores).max(cores * LEAST_CORES);
+            let resources = PerResource {
+                cores: machines.add(engine, for_tasks, Cause::Cores(node)),
+                disk: machines.add(engine, kind.disk.0 * luck, Cause::Disk(node)),
+                network_in: machines.add(engine, kind.network.0, Cause::NetworkIn(node)),
+                network_out: machines.add(engine, kind.network.0, Cause::NetworkOut(node)),
+            };
             let (taskmanagers, jobmanagers) = Default::default();
             machines.nodes.push(Node {
                 kind,
                 resources,
                 alive: true,
-                health: 1.0,
+                expiry: None,
+                slowdowns: Vec::new(),
                 taskmanagers,
                 jobmanagers,
                 files: Volume::ZERO,
@@ -125,15 +155,15 @@ impl<'a> Machines<'a> {
 
     /// The speed of the node's cores, against the machine that costs are stated for.
     pub fn speed(&self, node: NodeId) -> f64 {
-        self[node].kind.speed * self[node].health * self.luck
+        self[node].kind.speed * self[node].health() * self.luck
     }
 
     pub fn disk(&self, node: NodeId) -> ByteRate {
-        self[node].kind.disk * (self[node].health * self.luck)
+        self[node].kind.disk * (self[node].health() * self.luck)
     }
 
     pub fn demands(&self, node: NodeId, load: NodeLoad, demands: &mut Vec<Demand>) {
-        let [cores, disk, network_in, network_out] = self[node].resources;
+        let PerResource { cores, disk, network_in, network_out } = self[node].resources;
         let over_network = if self[node].kind.network_disk { load.disk } else { DiskIo::default() };
         let all = [
             (cores, load.cpu.0, load.threads),
@@ -151,19 +181,24 @@ impl<'a> Machines<'a> {
 }
 
 impl Node<'_> {
+    /// Below 1 while it is slow.
+    pub fn health(&self) -> f64 {
+        self.slowdowns.iter().copied().fold(1.0, f64::min)
+    }
+
     pub fn offers(&self) -> Resource {
         Resource { memory_mb: self.kind.memory.whole_mib(), vcores: self.kind.vcores.into() }
     }
 }
 
-impl<'a> std::ops::Index<NodeId> for Machines<'a> {
+impl<'a> Index<NodeId> for Machines<'a> {
     type Output = Node<'a>;
     fn index(&self, node: NodeId) -> &Node<'a> {
         &self.nodes[node.0]
     }
 }
 
-impl std::ops::IndexMut<NodeId> for Machines<'_> {
+impl IndexMut<NodeId> for Machines<'_> {
     fn index_mut(&mut self, node: NodeId) -> &mut Self::Output {
         &mut self.nodes[node.0]
     }

@@ -6,20 +6,21 @@ use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 use smallvec::SmallVec;
 
-use super::{JobId, TaskManagerId, World};
-use crate::model::cost::{TaskCost, Work};
+use crate::model::cost::{Costs, Work};
 use crate::model::input::Exchange;
-use crate::model::plan::{Edge, Vertex};
+use crate::model::plan::{Edge, Records, Vertex};
+use crate::model::run::{JobId, TaskManagerId, World};
 use crate::units::{NodeId, Seconds, Volume};
 
 /// What one unit of a flow takes on one TaskManager.
 #[derive(Clone)]
-pub(super) struct Site {
+pub struct Site {
     pub host: TaskManagerId,
     /// Of all its subtasks together.
     pub work: Work,
     /// Of the subtask whose thread takes longest, and its vertex.
-    pub slowest: (Work, usize),
+    pub slowest: Work,
+    pub slowest_vertex: usize,
     /// The CPU time of the subtask that takes most.
     pub hottest: Seconds,
     pub tasks: f64,
@@ -32,7 +33,8 @@ impl Site {
         Self {
             host,
             work: Work::default(),
-            slowest: Default::default(),
+            slowest: Work::default(),
+            slowest_vertex: 0,
             hottest: Seconds::ZERO,
             tasks: 0.0,
             exchanged: Volume::ZERO,
@@ -43,8 +45,8 @@ impl Site {
         self.work += *work * count as f64;
         self.tasks += count as f64;
         self.hottest = self.hottest.max(work.cpu);
-        if work.cpu + work.wait >= self.slowest.0.cpu + self.slowest.0.wait {
-            self.slowest = (*work, vertex);
+        if work.cpu + work.wait >= self.slowest.cpu + self.slowest.wait {
+            (self.slowest, self.slowest_vertex) = (*work, vertex);
         }
     }
 
@@ -60,13 +62,23 @@ impl Site {
 
     /// Makes the unit `factor` times as large.
     pub fn scale(&mut self, factor: f64) {
-        (self.work, self.slowest.0) = (self.work * factor, self.slowest.0 * factor);
+        (self.work, self.slowest) = (self.work * factor, self.slowest * factor);
         (self.hottest, self.exchanged) = (self.hottest * factor, self.exchanged * factor);
     }
 }
 
+/// The shares of an edge's bytes that pass through one TaskManager.
+struct Crossing {
+    all: f64,
+    /// To or from other TaskManagers.
+    remote: f64,
+    /// From and to other nodes.
+    inward: f64,
+    outward: f64,
+}
+
 /// Subtasks that move together.
-pub(super) struct Crew<'a> {
+pub struct Crew<'a> {
     pub vertices: &'a [usize],
     /// The same subtasks of each of them; none means all.
     pub subtasks: Option<&'a [u32]>,
@@ -81,12 +93,12 @@ impl Crew<'_> {
 
 impl World<'_> {
     fn host(&self, job: JobId, vertex: &Vertex, subtask: u32) -> TaskManagerId {
-        self.jobs[job.0].hosts[vertex.slot_of[subtask as usize] as usize]
+        self.jobs[job].hosts[vertex.slot_of[subtask as usize] as usize]
     }
 
     /// The independent groups of like subtasks, or one group of all if a shuffle couples them.
-    pub(super) fn crews(&self, job: JobId, vertices: &[usize], stage: u32) -> Vec<Option<Vec<u32>>> {
-        let (graph, stages) = (self.jobs[job.0].graph(), &self.jobs[job.0].plan().stages);
+    pub fn crews(&self, job: JobId, vertices: &[usize], stage: u32) -> Vec<Option<Vec<u32>>> {
+        let (graph, stages) = (self.jobs[job].graph(), &self.jobs[job].plan().stages);
         let vertices: Vec<&Vertex> = vertices.iter().map(|&vertex| &graph.vertices[vertex]).collect();
         let mut edges = vertices.iter().flat_map(|vertex| &vertex.inputs).map(|&edge| &graph.edges[edge]);
         let is_coupled = edges.any(|edge| {
@@ -106,14 +118,8 @@ impl World<'_> {
     }
 
     /// The sites of a crew of a job that runs all at once. `records` are those that `costs` were made for.
-    pub(super) fn sites(
-        &self,
-        job: JobId,
-        crew: &Crew,
-        costs: &[Vec<TaskCost>],
-        records: &[(f64, f64)],
-    ) -> Vec<Site> {
-        let (graph, stages) = (self.jobs[job.0].graph(), &self.jobs[job.0].plan().stages);
+    pub fn sites(&self, job: JobId, crew: &Crew, costs: &Costs, records: &[Records]) -> Vec<Site> {
+        let (graph, stages) = (self.jobs[job].graph(), &self.jobs[job].plan().stages);
         let mut sites = BTreeMap::<TaskManagerId, Site>::new();
         for &index in crew.vertices {
             let vertex = &graph.vertices[index];
@@ -132,15 +138,15 @@ impl World<'_> {
             .flat_map(|&vertex| &graph.vertices[vertex].inputs)
             .map(|&edge| &graph.edges[edge]);
         for edge in edges.filter(|edge| {
-            records[edge.producer].1 > 0.0 && stages.pipelined_in(graph, edge) == Some(crew.stage)
+            records[edge.producer].emitted > 0.0 && stages.pipelined_in(graph, edge) == Some(crew.stage)
         }) {
-            let bytes = graph.wire_size(edge) * records[edge.producer].1;
-            let mut charge = |host: TaskManagerId, all: f64, remote: f64, (inward, outward): (f64, f64)| {
+            let bytes = graph.wire_size(edge) * records[edge.producer].emitted;
+            let mut charge = |host: TaskManagerId, shares: Crossing| {
                 let site = sites.entry(host).or_insert_with(|| Site::new(host));
-                site.exchanged += bytes * all;
-                site.work.remote += bytes * remote.max(0.0);
-                site.work.network_in += bytes * inward.max(0.0);
-                site.work.network_out += bytes * outward.max(0.0);
+                site.exchanged += bytes * shares.all;
+                site.work.remote += bytes * shares.remote.max(0.0);
+                site.work.network_in += bytes * shares.inward.max(0.0);
+                site.work.network_out += bytes * shares.outward.max(0.0);
             };
             if edge.is_pointwise() {
                 self.pointwise_traffic(job, edge, crew, &mut charge);
@@ -150,18 +156,12 @@ impl World<'_> {
         }
         let mut sites: Vec<Site> = sites.into_values().collect();
         sites.iter_mut().for_each(|site| site.fetch_from(1, 1));
-        sites.sort_by_key(|site| self.taskmanagers[site.host.0].node);
+        sites.sort_by_key(|site| self.taskmanagers[site.host].node);
         sites
     }
 
-    /// Calls `charge` with each TaskManager's shares of the edge's bytes: all, remote, and into and out of its node.
-    fn shuffle_traffic(
-        &self,
-        job: JobId,
-        edge: &Edge,
-        charge: &mut impl FnMut(TaskManagerId, f64, f64, (f64, f64)),
-    ) {
-        let graph = self.jobs[job.0].graph();
+    fn shuffle_traffic(&self, job: JobId, edge: &Edge, charge: &mut impl FnMut(TaskManagerId, Crossing)) {
+        let graph = self.jobs[job].graph();
         let (producer, consumer) = (&graph.vertices[edge.from], &graph.vertices[edge.to]);
         let mut on_host = BTreeMap::<TaskManagerId, [f64; 2]>::new();
         for (side, (vertex, shares)) in
@@ -175,20 +175,20 @@ impl World<'_> {
         }
         let mut on_node = BTreeMap::<NodeId, [f64; 2]>::new();
         for (host, [sent, received]) in &on_host {
-            let node = on_node.entry(self.taskmanagers[host.0].node).or_default();
+            let node = on_node.entry(self.taskmanagers[*host].node).or_default();
             *node = [node[0] + sent, node[1] + received];
         }
         // Above 1 for a broadcast.
         let copies: f64 = on_host.values().map(|[_, received]| received).sum();
         for (&host, &[sent, received]) in &on_host {
-            let [node_sent, node_received] = on_node[&self.taskmanagers[host.0].node];
+            let [node_sent, node_received] = on_node[&self.taskmanagers[host].node];
             let remote = sent * (copies - received) + received * (1.0 - sent);
-            let across_nodes = if on_node.len() > 1 {
+            let (inward, outward) = if on_node.len() > 1 {
                 (received * (1.0 - node_sent), sent * (copies - node_received))
             } else {
                 (0.0, 0.0)
             };
-            charge(host, sent + received, remote, across_nodes);
+            charge(host, Crossing { all: sent + received, remote, inward, outward });
         }
     }
 
@@ -197,9 +197,9 @@ impl World<'_> {
         job: JobId,
         edge: &Edge,
         crew: &Crew,
-        charge: &mut impl FnMut(TaskManagerId, f64, f64, (f64, f64)),
+        charge: &mut impl FnMut(TaskManagerId, Crossing),
     ) {
-        let graph = self.jobs[job.0].graph();
+        let graph = self.jobs[job].graph();
         let (producer, consumer) = (&graph.vertices[edge.from], &graph.vertices[edge.to]);
         let (wider, shares) = if producer.parallelism > consumer.parallelism {
             (producer, &producer.shares)
@@ -219,9 +219,9 @@ impl World<'_> {
             let share: f64 = channels.map(|channel| shares[channel as usize]).sum();
             let remote = if from == to { 0.0 } else { share };
             let across_nodes =
-                if self.taskmanagers[from.0].node == self.taskmanagers[to.0].node { 0.0 } else { share };
-            charge(from, share, remote, (0.0, across_nodes));
-            charge(to, share, remote, (across_nodes, 0.0));
+                if self.taskmanagers[from].node == self.taskmanagers[to].node { 0.0 } else { share };
+            charge(from, Crossing { all: share, remote, inward: 0.0, outward: across_nodes });
+            charge(to, Crossing { all: share, remote, inward: across_nodes, outward: 0.0 });
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Saying why: from what held a job back to a sentence with the figures.
 
-use super::capacity::Capacity;
-use super::machines::Cause;
-use super::{JobId, World};
+use crate::model::cost::Pressure;
+use crate::model::run::cluster::machines::Cause;
+use crate::model::run::stream::capacity::Sustainable;
+use crate::model::run::{JobId, World};
 use crate::results::{Limit, LimitKind, Outcome};
 use crate::units::{Dimension, RecordRate, Seconds, Volume};
 
@@ -13,7 +14,7 @@ const COSTLY_SPILL: f64 = 0.05;
 
 impl World<'_> {
     /// Where a resource is.
-    pub(super) fn place(&self, cause: Cause) -> String {
+    pub fn place(&self, cause: Cause) -> String {
         match cause {
             Cause::Cores(node) => format!("cores of node {}", node.0 + 1),
             Cause::Disk(node) => format!("disk of node {}", node.0 + 1),
@@ -26,7 +27,7 @@ impl World<'_> {
     }
 
     fn limit(&self, job: JobId, cause: Cause) -> Limit {
-        let (graph, mut place) = (self.jobs[job.0].graph(), self.place(cause));
+        let (graph, mut place) = (self.jobs[job].graph(), self.place(cause));
         let (kind, message) = match cause {
             Cause::Thread(vertex) => {
                 place = graph.name(vertex);
@@ -37,8 +38,7 @@ impl World<'_> {
                 format!("the {} cores of node {} are full", self.machines[node].kind.cores, node.0 + 1),
             ),
             Cause::CpuCap(id) => {
-                let cores =
-                    self.taskmanagers[id.0].cpu_cap.map_or(0.0, |cap| self.engine.capacity(cap).total);
+                let cores = self.taskmanagers[id].cpu_cap.map_or(0.0, |cap| self.engine.capacity(cap).total);
                 (
                     LimitKind::CpuCap,
                     format!(
@@ -60,7 +60,7 @@ impl World<'_> {
             ),
             Cause::Store => (LimitKind::Checkpoint, "the checkpoint store is full".into()),
             Cause::Gc(id) => {
-                let (taskmanager, worst) = (&self.taskmanagers[id.0], self.jobs[job.0].tally.heap);
+                let (taskmanager, worst) = (&self.taskmanagers[id], self.jobs[job].tally.heap);
                 let (jvm, live) =
                     (&taskmanager.setup.taskmanager.jvm, worst.unwrap_or(taskmanager.heap).live);
                 let wide =
@@ -74,7 +74,7 @@ impl World<'_> {
                 )
             }
             Cause::Shortage => {
-                let (pressure, operator) = self.managed_pressure(job).unwrap_or_default();
+                let Pressure { ratio: pressure, operator } = self.managed_pressure(job).unwrap_or_default();
                 place = graph.job.operators[operator].name.clone();
                 let message = match (graph.is_streaming(), pressure > 0.0) {
                     (true, true) => format!(
@@ -94,7 +94,7 @@ impl World<'_> {
     }
 
     fn thread_limit(&self, job: JobId, index: usize) -> (LimitKind, String) {
-        let run = &self.jobs[job.0];
+        let run = &self.jobs[job];
         let (graph, slots) = (run.graph(), run.tally.slots);
         let (vertex, name, head) = (&graph.vertices[index], graph.name(index), graph.head(index));
         let parallelism = vertex.parallelism;
@@ -128,8 +128,8 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn bounded_limit(&self, job: JobId, runtime: Seconds, spilled: Volume) -> Limit {
-        let run = &self.jobs[job.0];
+    pub fn bounded_limit(&self, job: JobId, runtime: Seconds, spilled: Volume) -> Limit {
+        let run = &self.jobs[job];
         let (cause, time) = run
             .bounded
             .blamed
@@ -139,11 +139,12 @@ impl World<'_> {
             .unwrap_or((Cause::Overhead, runtime));
         let mut limit = self.limit(job, cause);
         limit.message += &format!(" ({:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
-        let Some((pressure, operator)) = self.managed_pressure(job).filter(|_| spilled.0 > 0.0) else {
+        let Some(Pressure { ratio: pressure, operator }) =
+            self.managed_pressure(job).filter(|_| spilled.0 > 0.0)
+        else {
             return limit;
         };
-        let (name, application) =
-            (&run.input.operators[operator].name, &self.applications[run.application.0]);
+        let (name, application) = (&run.input.operators[operator].name, &self.applications[run.application]);
         let setup = self.setup(run.application);
         let mut spill = format!(
             "`{name}` spills {spilled}: it needs {pressure:.2} times what a slot's {} of managed memory holds",
@@ -153,7 +154,7 @@ impl World<'_> {
             .taskmanagers
             .iter()
             .chain(&application.peaks.taskmanagers)
-            .map(|id| self.taskmanagers[id.0].peak_slots)
+            .map(|&id| self.taskmanagers[id].peak_slots)
             .max();
         if let Some(used) = busiest.filter(|&used| used < setup.slots) {
             spill += &format!(", and {} of {} slots are idle with theirs", setup.slots - used, setup.slots);
@@ -174,14 +175,14 @@ impl World<'_> {
     }
 
     /// `peak` is the most that the sources were offered, if none is unlimited.
-    pub(super) fn stream_limit(
+    pub fn stream_limit(
         &self,
         job: JobId,
-        capacity: &Capacity,
+        capacity: &Sustainable,
         peak: Option<RecordRate>,
         outcome: Outcome,
     ) -> Limit {
-        let (limit, most, run) = (self.limit(job, capacity.cause), capacity.rate, &self.jobs[job.0]);
+        let (limit, most, run) = (self.limit(job, capacity.cause), capacity.rate, &self.jobs[job]);
         let mut why = limit.message;
         if let Cause::Cores(_) = capacity.bottleneck
             && capacity.cause != capacity.bottleneck

@@ -1,51 +1,51 @@
 //! Handing out slots.
 
-use super::containers::Master;
-use super::jobs::Phase;
+use super::applications::Master;
 use super::taskmanagers::Life;
-use super::{JobId, TaskManagerId, World};
+use crate::model::run::job::Phase;
+use crate::model::run::{JobId, TaskManagerId, World};
 use crate::units::ApplicationId;
 
 impl World<'_> {
     /// Gives waiting jobs what is free, in the order of the scenario, and asks for the rest.
-    pub(super) fn schedule_slots(&mut self, id: ApplicationId) {
+    pub fn schedule_slots(&mut self, id: ApplicationId) {
         self.unscheduled.retain(|&other| other != id);
-        if self.applications[id.0].master != Master::Up {
+        if self.applications[id].master != Master::Up {
             return;
         }
-        let jobs = self.applications[id.0].jobs.clone();
+        let jobs = self.applications[id].jobs.clone();
         if jobs.is_empty() {
             return self.hold_default_slots(id);
         }
         for &job in &jobs {
-            match self.jobs[job.0].phase {
+            match self.jobs[job].phase {
                 Phase::Queued => self.admit(job),
-                Phase::Running if self.jobs[job.0].graph().staged => self.dispatch(job),
+                Phase::Running if self.jobs[job].graph().staged => self.dispatch(job),
                 _ => {}
             }
         }
-        if self.applications[id.0].master != Master::Up {
+        if self.applications[id].master != Master::Up {
             return;
         }
         self.provision(
             id,
-            jobs.iter().map(|job| self.jobs[job.0].wanted_slots()).fold(0, u32::saturating_add),
+            jobs.iter().map(|&job| self.jobs[job].wanted_slots()).fold(0, u32::saturating_add),
         );
         // A job starts once allocation has settled, which keeps the wait for containers apart from its run time.
         for job in jobs {
-            if self.jobs[job.0].phase == Phase::Acquiring && self.applications[id.0].is_settled(&self.yarn) {
+            if self.jobs[job].phase == Phase::Acquiring && self.applications[id].is_settled(&self.yarn) {
                 self.try_to_deploy(job);
             }
         }
     }
 
     /// The next free slot's TaskManager: the first with room or, when spreading, the least used.
-    pub(super) fn take_slot(&mut self, id: ApplicationId, job: Option<JobId>) -> Option<TaskManagerId> {
-        let &(_, host) = self.applications[id.0].open.first()?;
+    pub fn take_slot(&mut self, id: ApplicationId, job: Option<JobId>) -> Option<TaskManagerId> {
+        let &(_, host) = self.applications[id].open.first()?;
         self.change_use(host, 1);
-        let application = &mut self.applications[id.0];
+        let application = &mut self.applications[id];
         application.peaks.used = application.peaks.used.max(application.used_slots);
-        let taskmanager = &mut self.taskmanagers[host.0];
+        let taskmanager = &mut self.taskmanagers[host];
         taskmanager.peak_slots = taskmanager.peak_slots.max(taskmanager.used_slots);
         if let Some(job) = job {
             match taskmanager.tenants.iter_mut().find(|(tenant, _)| *tenant == job) {
@@ -55,16 +55,16 @@ impl World<'_> {
                     self.move_in(job, host);
                 }
             }
-            let run = &mut self.jobs[job.0];
+            let run = &mut self.jobs[job];
             run.slots += 1;
             run.tally.slots = run.tally.slots.max(run.slots);
         }
         Some(host)
     }
 
-    pub(super) fn free_slots(&mut self, job: JobId, host: TaskManagerId, count: u32) {
-        self.jobs[job.0].slots -= count;
-        let taskmanager = &mut self.taskmanagers[host.0];
+    pub fn free_slots(&mut self, job: JobId, host: TaskManagerId, count: u32) {
+        self.jobs[job].slots -= count;
+        let taskmanager = &mut self.taskmanagers[host];
         taskmanager.tenants.retain(|(tenant, slots)| {
             *slots -= if *tenant == job { count } else { 0 };
             *slots > 0
@@ -77,8 +77,8 @@ impl World<'_> {
     }
 
     fn change_use(&mut self, host: TaskManagerId, by: i32) {
-        let taskmanager = &mut self.taskmanagers[host.0];
-        let application = &mut self.applications[taskmanager.application.0];
+        let taskmanager = &mut self.taskmanagers[host];
+        let application = &mut self.applications[taskmanager.application];
         let (was, slots) = (taskmanager.used_slots, taskmanager.setup.slots);
         let used = was.saturating_add_signed(by);
         let rank = |used| {
@@ -94,13 +94,13 @@ impl World<'_> {
     }
 
     /// Takes all of a TaskManager's slots off its application's books.
-    pub(super) fn withdraw_slots(&mut self, host: TaskManagerId) {
-        let taskmanager = &self.taskmanagers[host.0];
+    pub fn withdraw_slots(&mut self, host: TaskManagerId) {
+        let taskmanager = &self.taskmanagers[host];
         if taskmanager.life == Life::Up {
             let (owner, slots, used) =
                 (taskmanager.application, taskmanager.setup.slots, taskmanager.used_slots);
             self.change_use(host, (slots - used) as i32);
-            self.applications[owner.0].used_slots -= slots;
+            self.applications[owner].used_slots -= slots;
         }
     }
 }

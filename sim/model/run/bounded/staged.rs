@@ -5,25 +5,26 @@ use std::collections::{BTreeMap, VecDeque};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::flows::{Flow, Purpose};
-use super::jobs::{Phase, Step};
-use super::sites::Site;
-use super::{FlowId, Goal, JobId, Subject, TaskManagerId, World};
 use crate::model::cost::Holding;
 use crate::model::plan::{Graph, buffers};
+use crate::model::run::flow::sites::Site;
+use crate::model::run::flow::{Flow, Purpose};
+use crate::model::run::job::{Phase, Step};
+use crate::model::run::log::Subject;
+use crate::model::run::{Extent, FlowId, JobId, TaskManagerId, World};
 use crate::results::EventKind;
 use crate::units::Volume;
 
 #[derive(Default)]
-pub(super) struct Staged {
-    vertices: Vec<Progress>,
+pub struct Staged {
+    vertices: Vec<VertexRun>,
     /// By number.
     executions: BTreeMap<usize, Execution>,
     started: usize,
 }
 
 #[derive(Default)]
-struct Progress {
+struct VertexRun {
     waiting: VecDeque<u32>,
     done: u32,
     /// The finished subtasks whose files are kept, and the size of those, by where they ran.
@@ -50,7 +51,7 @@ impl Staged {
         let vertices = graph
             .vertices
             .iter()
-            .map(|vertex| Progress { waiting: (0..vertex.parallelism).collect(), ..Progress::default() });
+            .map(|vertex| VertexRun { waiting: (0..vertex.parallelism).collect(), ..VertexRun::default() });
         Self { vertices: vertices.collect(), ..Self::default() }
     }
 
@@ -88,36 +89,36 @@ impl Staged {
 
 impl World<'_> {
     /// Starts ready subtasks in the free slots.
-    pub(super) fn dispatch(&mut self, job: JobId) {
-        let (plan, application) = (self.jobs[job.0].plan().clone(), self.jobs[job.0].application);
+    pub fn dispatch(&mut self, job: JobId) {
+        let (plan, application) = (self.jobs[job].plan().clone(), self.jobs[job].application);
         let graph = &plan.graph;
         let mut groups = IndexMap::<(usize, TaskManagerId, u32), Vec<u32>>::new();
         for vertex in 0..graph.vertices.len() {
-            let staged = &self.jobs[job.0].staged;
-            if self.applications[application.0].free_slots == 0 || !staged.is_ready(graph, vertex) {
+            let staged = &self.jobs[job].staged;
+            if self.applications[application].free_slots == 0 || !staged.is_ready(graph, vertex) {
                 continue;
             }
             if staged.vertices[vertex].waiting.len() as u32 == graph.vertices[vertex].parallelism {
                 self.note_spill(job, vertex, None);
             }
-            while let Some(&subtask) = self.jobs[job.0].staged.vertices[vertex].waiting.front()
+            while let Some(&subtask) = self.jobs[job].staged.vertices[vertex].waiting.front()
                 && let Some(host) = self.take_slot(application, Some(job))
             {
-                self.jobs[job.0].staged.vertices[vertex].waiting.pop_front();
+                self.jobs[job].staged.vertices[vertex].waiting.pop_front();
                 groups
                     .entry((vertex, host, graph.vertices[vertex].class_of[subtask as usize]))
                     .or_default()
                     .push(subtask);
             }
         }
-        if groups.is_empty() && self.jobs[job.0].slots == 0 {
+        if groups.is_empty() && self.jobs[job].slots == 0 {
             self.step_after(job, self.setup(application).scheduling.slot_request_timeout, Step::SlotTimeout);
         }
         let (network, now) = (&self.setup(application).network, self.now());
         let (first, hosts) =
-            (self.jobs[job.0].staged.started, groups.keys().map(|&(_, host, _)| host).dedup().collect_vec());
+            (self.jobs[job].staged.started, groups.keys().map(|&(_, host, _)| host).dedup().collect_vec());
         for ((vertex, host, class), subtasks) in groups {
-            let staged = &mut self.jobs[job.0].staged;
+            let staged = &mut self.jobs[job].staged;
             let local = |producer: usize| {
                 staged.vertices[producer].results.get(&host).map_or(0, |(subtasks, _)| subtasks.len() as u32)
             };
@@ -129,41 +130,42 @@ impl World<'_> {
                 .executions
                 .insert(staged.started, Execution { vertex, subtasks, host, holding, begun: 0, flow: None });
             staged.started += 1;
-            self.jobs[job.0].bounded.is_active(vertex, now);
+            self.jobs[job].bounded.is_active(vertex, now);
             self.hold(host, holding);
         }
-        let worst = hosts.into_iter().max_by_key(|host| self.taskmanagers[host.0].holding.buffers as u64);
+        let worst = hosts.into_iter().max_by_key(|&host| self.taskmanagers[host].holding.buffers as u64);
         if let Some(failure) = worst.and_then(|host| self.short_of_buffers(job, host)) {
             return self.end_job(job, Some(failure));
         }
-        for execution in first..self.jobs[job.0].staged.started {
+        for execution in first..self.jobs[job].staged.started {
             self.advance_execution(job, execution);
         }
     }
 
     /// Begins an execution's next stage, or finishes it.
-    pub(super) fn advance_execution(&mut self, job: JobId, number: usize) {
-        let plan = self.jobs[job.0].plan().clone();
-        let staged = &self.jobs[job.0].staged;
+    pub fn advance_execution(&mut self, job: JobId, number: usize) {
+        let plan = self.jobs[job].plan().clone();
+        let staged = &self.jobs[job].staged;
         let execution = &staged.executions[&number];
         let vertex = &plan.graph.vertices[execution.vertex];
         let cost = &plan.costs[execution.vertex][vertex.class_of[execution.subtasks[0] as usize] as usize];
-        let next = cost.stages.get(execution.begun).filter(|_| self.goal != Goal::Deploy).map(|(_, work)| {
-            let producers = vertex
-                .inputs
-                .iter()
-                .map(|&edge| &plan.graph.edges[edge])
-                .map(|edge| &staged.vertices[edge.from]);
-            let (hosts, nodes) = producers.fold((1, 1), |(hosts, nodes), producer| {
-                (producer.results.len().max(hosts), producer.nodes.max(nodes))
+        let next =
+            cost.stages.get(execution.begun).filter(|_| self.extent != Extent::Deploy).map(|(_, work)| {
+                let producers = vertex
+                    .inputs
+                    .iter()
+                    .map(|&edge| &plan.graph.edges[edge])
+                    .map(|edge| &staged.vertices[edge.from]);
+                let (hosts, nodes) = producers.fold((1, 1), |(hosts, nodes), producer| {
+                    (producer.results.len().max(hosts), producer.nodes.max(nodes))
+                });
+                let mut site = Site::new(execution.host);
+                site.add(work, execution.vertex, execution.subtasks.len());
+                site.fetch_from(hosts, nodes);
+                Flow::new(job, Purpose::Stage(Some(number)), vec![site])
             });
-            let mut site = Site::new(execution.host);
-            site.add(work, execution.vertex, execution.subtasks.len());
-            site.fetch_from(hosts, nodes);
-            Flow::new(job, Purpose::Stage(Some(number)), vec![site])
-        });
         let flow = next.map(|flow| self.start_flow(flow));
-        let execution = self.jobs[job.0].staged.executions.get_mut(&number).expect("looked up above");
+        let execution = self.jobs[job].staged.executions.get_mut(&number).expect("looked up above");
         (execution.begun, execution.flow) = (execution.begun + 1, flow);
         if flow.is_none() {
             let shuffled = cost.shuffled * execution.subtasks.len() as f64;
@@ -172,63 +174,63 @@ impl World<'_> {
     }
 
     fn finish_execution(&mut self, job: JobId, number: usize, shuffled: Volume) {
-        let (plan, now) = (self.jobs[job.0].plan().clone(), self.now());
+        let (plan, now) = (self.jobs[job].plan().clone(), self.now());
         let graph = &plan.graph;
         let Execution { vertex, subtasks, host, .. } = self.end_execution(job, number);
-        self.jobs[job.0].bounded.is_active(vertex, now);
-        let progress = &mut self.jobs[job.0].staged.vertices[vertex];
+        self.jobs[job].bounded.is_active(vertex, now);
+        let progress = &mut self.jobs[job].staged.vertices[vertex];
         progress.done += subtasks.len() as u32;
         if !graph.vertices[vertex].outputs.is_empty() {
-            self.taskmanagers[host.0].results += subtasks.len() as u32;
+            self.taskmanagers[host].results += subtasks.len() as u32;
             let (kept, files) = progress.results.entry(host).or_default();
             kept.extend(subtasks);
             *files += shuffled;
             self.hold(host, Holding { files: shuffled, ..Holding::default() });
         }
-        if !self.jobs[job.0].staged.is_done(graph, vertex) {
+        if !self.jobs[job].staged.is_done(graph, vertex) {
             return;
         }
-        let progress = &mut self.jobs[job.0].staged.vertices[vertex];
-        progress.nodes = progress.results.keys().map(|host| self.taskmanagers[host.0].node).unique().count();
-        let took = self.jobs[job.0].bounded.spans[vertex].map(|(first, last)| last - first);
-        self.note(EventKind::StageFinished, Subject::Job(job), took, |_| graph.name(vertex));
+        let progress = &mut self.jobs[job].staged.vertices[vertex];
+        progress.nodes = progress.results.keys().map(|&host| self.taskmanagers[host].node).unique().count();
+        let took = self.jobs[job].bounded.spans[vertex].map(|(first, last)| last - first);
+        self.note(EventKind::StageFinished, Subject::Job(job), took, || graph.name(vertex));
         for producer in graph.vertices[vertex].inputs.iter().map(|&edge| graph.edges[edge].from) {
-            if !self.jobs[job.0].staged.is_needed(graph, producer) {
+            if !self.jobs[job].staged.is_needed(graph, producer) {
                 self.release_results(job, producer);
             }
         }
-        if (0..graph.vertices.len()).all(|vertex| self.jobs[job.0].staged.is_done(graph, vertex)) {
+        if (0..graph.vertices.len()).all(|vertex| self.jobs[job].staged.is_done(graph, vertex)) {
             self.end_job(job, None);
         }
     }
 
     fn end_execution(&mut self, job: JobId, number: usize) -> Execution {
-        let execution = self.jobs[job.0].staged.executions.remove(&number).expect("an execution ends once");
+        let execution = self.jobs[job].staged.executions.remove(&number).expect("an execution ends once");
         execution.flow.map(|flow| self.stop_flow(flow));
-        self.hold(execution.host, execution.holding * -1.0);
+        self.hold(execution.host, -execution.holding);
         self.free_slots(job, execution.host, execution.subtasks.len() as u32);
         execution
     }
 
     fn release_results(&mut self, job: JobId, vertex: usize) {
-        let progress = &mut self.jobs[job.0].staged.vertices[vertex];
+        let progress = &mut self.jobs[job].staged.vertices[vertex];
         progress.is_released = true;
         for (host, (subtasks, files)) in std::mem::take(&mut progress.results) {
-            self.hold(host, Holding { files: files * -1.0, ..Holding::default() });
-            self.taskmanagers[host.0].results -= subtasks.len() as u32;
+            self.hold(host, -Holding { files, ..Holding::default() });
+            self.taskmanagers[host].results -= subtasks.len() as u32;
             self.watch_idle(host);
         }
     }
 
-    pub(super) fn drop_results(&mut self, job: JobId) {
-        (0..self.jobs[job.0].staged.vertices.len()).for_each(|vertex| self.release_results(job, vertex));
+    pub fn drop_results(&mut self, job: JobId) {
+        (0..self.jobs[job].staged.vertices.len()).for_each(|vertex| self.release_results(job, vertex));
     }
 
     /// Cancels the subtasks on a lost TaskManager, or all. Results that were lost are made again, and their readers start over.
-    pub(super) fn cancel_executions(&mut self, job: JobId, lost: Option<TaskManagerId>) {
-        let plan = self.jobs[job.0].plan().clone();
-        let (graph, is_over) = (&plan.graph, self.jobs[job.0].phase == Phase::Done);
-        let staged = &mut self.jobs[job.0].staged;
+    pub fn cancel_executions(&mut self, job: JobId, lost: Option<TaskManagerId>) {
+        let plan = self.jobs[job].plan().clone();
+        let (graph, is_over) = (&plan.graph, self.jobs[job].phase == Phase::Done);
+        let staged = &mut self.jobs[job].staged;
         for vertex in (0..staged.vertices.len()).rev().filter(|_| !is_over) {
             let is_needed = staged.is_needed(graph, vertex);
             let progress = &mut staged.vertices[vertex];
@@ -250,7 +252,7 @@ impl World<'_> {
         });
         for number in doomed.map(|(&number, _)| number).collect_vec() {
             let execution = self.end_execution(job, number);
-            self.jobs[job.0].staged.vertices[execution.vertex].waiting.extend(execution.subtasks);
+            self.jobs[job].staged.vertices[execution.vertex].waiting.extend(execution.subtasks);
         }
     }
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::machines::Cause;
-use super::state::Transfer;
-use super::taskmanagers::Life;
-use super::{JobId, World};
+use super::transfer::Transfer;
 use crate::engine::ResourceId;
-use crate::units::{Instant, RecordRate};
+use crate::model::run::cluster::machines::{Cause, LEAST_CORES};
+use crate::model::run::cluster::taskmanagers::Life;
+use crate::model::run::{JobId, World};
+use crate::units::{Instant, RecordRate, Seconds};
 
 /// The most that a stream could sustain.
 #[derive(Clone)]
-pub(super) struct Capacity {
+pub struct Sustainable {
     pub rate: RecordRate,
     /// By lane.
     pub lanes: Vec<f64>,
@@ -20,7 +20,7 @@ pub(super) struct Capacity {
     pub bottleneck: Cause,
     /// By vertex, at the present load.
     pub busy: Vec<f64>,
-    pub latency: crate::units::Seconds,
+    pub latency: Seconds,
 }
 
 /// The use of one resource.
@@ -38,8 +38,8 @@ struct Use {
 
 impl World<'_> {
     /// Records the capacity, provided that all lanes run.
-    pub(super) fn assess_capacity(&mut self, job: JobId) {
-        let (now, run) = (self.now(), &self.jobs[job.0]);
+    pub fn assess_capacity(&mut self, job: JobId) {
+        let (now, run) = (self.now(), &self.jobs[job]);
         let stream = &run.stream;
         let flows: Option<Vec<_>> = stream
             .lanes
@@ -65,7 +65,7 @@ impl World<'_> {
         let uploads = self.setup(run.application).checkpoints.map(|settings| {
             let rate =
                 self.snapshot_size(job, |lane| weights[lane] * settings.interval.0) / settings.interval;
-            (self.transfer_demands(job, Transfer::Upload).0, rate.0)
+            (self.route(job, Transfer::Upload).demands, rate.0)
         });
         let others = self.flows.iter().filter(|flow| flow.job != job).map(|flow| (&flow.demands, flow.rate));
         for (demands, rate) in others.chain(uploads.iter().map(|(demands, rate)| (demands, *rate))) {
@@ -83,7 +83,7 @@ impl World<'_> {
             .filter(|taskmanager| taskmanager.life == Life::Up && taskmanager.netty.is_some())
         {
             for resource in
-                taskmanager.cpu_cap.into_iter().chain([self.machines[taskmanager.node].resources[0]])
+                taskmanager.cpu_cap.into_iter().chain([self.machines[taskmanager.node].resources.cores])
             {
                 uses.entry(resource)
                     .and_modify(|entry| entry.standing += self.simulation.constants.remote_cores);
@@ -98,7 +98,7 @@ impl World<'_> {
         let by_resources = uses.iter().map(|(&resource, used)| {
             // Others keep what they use, but no more than their fair share.
             let total = self.engine.capacity(resource).total;
-            let total = (total - used.standing).max(total / 100.0);
+            let total = (total - used.standing).max(total * LEAST_CORES);
             let room =
                 (total - used.others).max(total * used.own_streams / (used.own_streams + used.other_streams));
             (room / used.own, self.machines.cause(resource), used.lane.1)
@@ -112,13 +112,19 @@ impl World<'_> {
             weights.iter().map(|weight| weight * factor * stream.housing.stepped_duty).collect();
         let (cause, queues) = (flows[lane].blame(bottleneck), self.queues(job));
         let rate = RecordRate(lanes.iter().sum());
-        self.jobs[job.0].stream.capacity =
-            Some(Capacity { rate, lanes, cause, bottleneck, busy: queues.busy, latency: queues.latency });
+        self.jobs[job].stream.capacity = Some(Sustainable {
+            rate,
+            lanes,
+            cause,
+            bottleneck,
+            busy: queues.busy,
+            latency: queues.slowest.latency,
+        });
     }
 
     /// What a lane has been offered on average; none if its source is unlimited.
-    pub(super) fn mean_offered(&self, job: JobId, lane: usize, now: Instant) -> Option<f64> {
-        let stream = &self.jobs[job.0].stream;
+    pub fn mean_offered(&self, job: JobId, lane: usize, now: Instant) -> Option<f64> {
+        let stream = &self.jobs[job].stream;
         let lane = &stream.lanes[lane];
         Some(stream.sources[lane.source].offered.as_ref()?.mean(now).0 * lane.share)
     }

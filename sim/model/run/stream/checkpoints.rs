@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::jobs::Step;
-use super::state::Transfer;
-use super::{JobId, Subject, World};
+use super::transfer::Transfer;
 use crate::engine::TimerId;
 use crate::flink::Checkpoints;
-use crate::results::{EventKind, Limit, LimitKind, Outcome};
+use crate::model::run::job::Step;
+use crate::model::run::job::recovery::Failure;
+use crate::model::run::log::Subject;
+use crate::model::run::{JobId, World};
+use crate::results::{EventKind, LimitKind, Outcome};
 use crate::units::{Instant, Seconds, Volume};
 
 #[derive(Default)]
-pub(super) struct Checkpointing {
+pub struct Checkpointing {
     current: Option<Attempt>,
     pub durations: Median,
     pub sizes: Median,
@@ -22,7 +24,7 @@ pub(super) struct Checkpointing {
     failed_in_a_row: u32,
 }
 
-pub(super) struct Attempt {
+pub struct Attempt {
     began: Instant,
     barriers: Seconds,
     bytes: Volume,
@@ -31,7 +33,7 @@ pub(super) struct Attempt {
 
 /// A median in bounded memory: values that agree in their leading bits, to about 0.1%, count as the first of them.
 #[derive(Default)]
-pub(super) struct Median(BTreeMap<u64, (f64, u64)>);
+pub struct Median(BTreeMap<u64, (f64, u64)>);
 
 impl Median {
     fn add(&mut self, value: f64) {
@@ -49,18 +51,18 @@ impl Median {
 
 impl World<'_> {
     fn checkpoint_settings(&self, job: JobId) -> Checkpoints {
-        self.setup(self.jobs[job.0].application)
+        self.setup(self.jobs[job].application)
             .checkpoints
             .expect("only a job with an interval triggers checkpoints")
     }
 
     /// What a checkpoint uploads of the state, after each lane has read `read(lane)` records since the last.
-    pub(super) fn snapshot_size(&self, job: JobId, read: impl Fn(usize) -> f64) -> Volume {
+    pub fn snapshot_size(&self, job: JobId, read: impl Fn(usize) -> f64) -> Volume {
         let all = self.total_state(job);
         if !self.checkpoint_settings(job).incremental {
             return all;
         }
-        let written = self.jobs[job.0].stream.lanes.iter().enumerate().filter_map(|(index, lane)| {
+        let written = self.jobs[job].stream.lanes.iter().enumerate().filter_map(|(index, lane)| {
             Some(
                 self.flows[lane.flow?].sites.iter().map(|site| site.work.state_written).sum::<Volume>()
                     * read(index),
@@ -69,33 +71,33 @@ impl World<'_> {
         written.sum::<Volume>().min(all * self.simulation.constants.rocksdb_space_amplification)
     }
 
-    pub(super) fn trigger_checkpoint(&mut self, job: JobId) {
+    pub fn trigger_checkpoint(&mut self, job: JobId) {
         let (now, settings, queues) = (self.now(), self.checkpoint_settings(job), self.queues(job));
-        let stream = &mut self.jobs[job.0].stream;
+        let stream = &mut self.jobs[job].stream;
         stream.account_all(now);
         stream.lanes.iter_mut().for_each(|lane| lane.saving = lane.position);
-        let lanes = &self.jobs[job.0].stream.lanes;
+        let lanes = &self.jobs[job].stream.lanes;
         let state = self.snapshot_size(job, |lane| lanes[lane].saving - lanes[lane].saved);
         // Barriers that overtake the buffers must store them.
         let (barriers, bytes) = match settings.unaligned_after {
-            Some(patience) if patience < queues.queued => (patience, state + queues.in_flight),
-            _ => (queues.queued, state),
+            Some(patience) if patience < queues.slowest.queued => (patience, state + queues.in_flight),
+            _ => (queues.slowest.queued, state),
         };
         let through =
             self.step_after(job, barriers + self.simulation.constants.checkpoint_time, Step::BarriersThrough);
         let timers = [through, self.step_after(job, settings.timeout, Step::CheckpointTimeout)];
-        self.jobs[job.0].stream.checkpoints.current = Some(Attempt { began: now, barriers, bytes, timers });
+        self.jobs[job].stream.checkpoints.current = Some(Attempt { began: now, barriers, bytes, timers });
     }
 
-    pub(super) fn upload_checkpoint(&mut self, job: JobId) {
-        if let Some(attempt) = &self.jobs[job.0].stream.checkpoints.current {
+    pub fn upload_checkpoint(&mut self, job: JobId) {
+        if let Some(attempt) = &self.jobs[job].stream.checkpoints.current {
             self.transfer(job, Transfer::Upload, attempt.bytes, Step::Uploaded);
         }
     }
 
-    pub(super) fn complete_checkpoint(&mut self, job: JobId) {
+    pub fn complete_checkpoint(&mut self, job: JobId) {
         let Some(Attempt { began, barriers, bytes, .. }) = self.drop_checkpoint(job) else { return };
-        let (took, stream) = (self.now() - began, &mut self.jobs[job.0].stream);
+        let (took, stream) = (self.now() - began, &mut self.jobs[job].stream);
         stream.lanes.iter_mut().for_each(|lane| lane.saved = lane.saving);
         let checkpoints = &mut stream.checkpoints;
         checkpoints.durations.add(took.0);
@@ -103,17 +105,17 @@ impl World<'_> {
         checkpoints.longest = Some(checkpoints.longest.unwrap_or_default().max(took));
         checkpoints.recent = Some(checkpoints.recent.unwrap_or_default().max(took));
         checkpoints.failed_in_a_row = 0;
-        self.jobs[job.0].failures.without_progress = 0;
-        self.note(EventKind::Checkpoint, Subject::Job(job), Some(took), |_| {
+        self.jobs[job].failures.without_progress = 0;
+        self.note(EventKind::Checkpoint, Subject::Job(job), Some(took), || {
             format!("{bytes}, after {barriers} behind data")
         });
         self.await_checkpoint(job, began);
     }
 
-    pub(super) fn abort_checkpoint(&mut self, job: JobId) {
+    pub fn abort_checkpoint(&mut self, job: JobId) {
         let Some(Attempt { began, barriers, bytes, .. }) = self.drop_checkpoint(job) else { return };
         let settings = self.checkpoint_settings(job);
-        let checkpoints = &mut self.jobs[job.0].stream.checkpoints;
+        let checkpoints = &mut self.jobs[job].stream.checkpoints;
         checkpoints.failed += 1;
         checkpoints.failed_in_a_row += 1;
         let is_tolerated = checkpoints.failed_in_a_row <= settings.tolerable_failures;
@@ -126,16 +128,14 @@ impl World<'_> {
             "a checkpoint times out after {}: its barriers take {barriers} and it has {bytes} to upload; {remedy}",
             settings.timeout
         );
-        self.note(EventKind::CheckpointFailed, Subject::Job(job), Some(settings.timeout), |_| {
-            message.clone()
-        });
+        self.note(EventKind::CheckpointFailed, Subject::Job(job), Some(settings.timeout), || message.clone());
         if is_tolerated {
             return self.await_checkpoint(job, began);
         }
-        self.jobs[job.0].stream.checkpoints.failed_in_a_row = 0;
-        let limit =
-            Limit { kind: LimitKind::Checkpoint, place: self.jobs[job.0].input.name.clone(), message };
-        self.fail_job(job, None, (Outcome::RestartLoop, limit), Seconds::ZERO);
+        self.jobs[job].stream.checkpoints.failed_in_a_row = 0;
+        let failure =
+            Failure::new(Outcome::RestartLoop, LimitKind::Checkpoint, &self.jobs[job].input.name, message);
+        self.fail_job(job, None, failure, Seconds::ZERO);
     }
 
     /// An overdue checkpoint starts as soon as the least pause allows.
@@ -149,8 +149,8 @@ impl World<'_> {
     }
 
     /// Ends the checkpoint or the restore in progress.
-    pub(super) fn drop_checkpoint(&mut self, job: JobId) -> Option<Attempt> {
-        let stream = &mut self.jobs[job.0].stream;
+    pub fn drop_checkpoint(&mut self, job: JobId) -> Option<Attempt> {
+        let stream = &mut self.jobs[job].stream;
         stream.housing.transfer.take().inspect(|&activity| self.engine.stop(activity));
         stream
             .checkpoints

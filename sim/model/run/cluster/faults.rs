@@ -5,23 +5,24 @@ use std::cmp::Reverse;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::containers::Master;
-use super::jobs::{Phase, Step};
-use super::recovery::Failure;
+use super::applications::Master;
 use super::taskmanagers::Life;
-use super::{Event, Subject, TaskManagerId, World};
 use crate::engine::Capacity;
 use crate::flink::Setup;
-use crate::model::chance::{self, Source};
+use crate::model::chance::{self, Luck};
 use crate::model::input::{Fault, Incident};
-use crate::results::{EventKind, Limit, LimitKind, Outcome};
+use crate::model::run::job::recovery::Failure;
+use crate::model::run::job::{Phase, Step};
+use crate::model::run::log::Subject;
+use crate::model::run::{Event, TaskManagerId, World};
+use crate::results::{EventKind, LimitKind, Outcome};
 use crate::units::{ApplicationId, NodeId, Seconds};
 
 /// `yarn.heartbeat.interval`: Flink hears of a finished container when its ResourceManager next asks YARN.
 const MASTER_HEARTBEAT: Seconds = Seconds(5.0);
 
 impl World<'_> {
-    pub(super) fn schedule_faults(&mut self) {
+    pub fn schedule_faults(&mut self) {
         for (index, incident) in self.simulation.incidents.iter().enumerate() {
             self.engine.schedule(incident.at, Event::Incident(index));
         }
@@ -30,45 +31,44 @@ impl World<'_> {
 
     fn await_fault(&mut self, kind: usize, draw: u64) {
         let gap: f64 =
-            chance::stream(self.simulation, Source::Faults, (kind as u64) << 40 | (2 * draw)).sample(Exp1);
+            chance::stream(self.simulation, Luck::Faults, (kind as u64) << 40 | (2 * draw)).sample(Exp1);
         self.after(self.simulation.random_faults[kind].every * gap, Event::RandomFault(kind, draw));
     }
 
-    pub(super) fn random_fault(&mut self, kind: usize, draw: u64) {
+    pub fn random_fault(&mut self, kind: usize, draw: u64) {
         let faults = &self.simulation.random_faults[kind];
         let incident = Incident { lasts: faults.lasts, ..Incident::new(self.now(), faults.fault) };
         self.strike(
             &incident,
             Some(
-                chance::stream(self.simulation, Source::Faults, (kind as u64) << 40 | (2 * draw + 1))
-                    .random(),
+                chance::stream(self.simulation, Luck::Faults, (kind as u64) << 40 | (2 * draw + 1)).random(),
             ),
         );
         self.await_fault(kind, draw + 1);
     }
 
     /// `luck`, from 0 to 1, picks the victim of a random fault.
-    pub(super) fn strike(&mut self, incident: &Incident, luck: Option<f64>) {
+    pub fn strike(&mut self, incident: &Incident, luck: Option<f64>) {
         let is_meant = |id: ApplicationId| incident.application.is_none_or(|named| named == id);
         let applications = (0..self.applications.len()).map(ApplicationId).filter(|&id| is_meant(id));
         let spared = |node: NodeId| self.machines[node].jobmanagers.is_empty();
         let slots = |id: &TaskManagerId| {
-            Some(&self.taskmanagers[id.0]).filter(|it| is_meant(it.application)).map_or(0, |it| it.used_slots)
+            Some(&self.taskmanagers[*id]).filter(|it| is_meant(it.application)).map_or(0, |it| it.used_slots)
         };
         let struck = match incident.fault {
             Fault::LoseJobManager => {
-                let running = applications.filter(|id| self.applications[id.0].master == Master::Up);
-                pick(running.collect(), luck, |id| self.applications[id.0].used_slots)
+                let running = applications.filter(|&id| self.applications[id].master == Master::Up);
+                pick(running.collect(), luck, |id| self.applications[id].used_slots)
                     .map(|id| self.lose_jobmanager(id, false))
             }
             Fault::LoseTaskManager => {
-                let all = applications.flat_map(|id| self.applications[id.0].taskmanagers.iter().copied());
+                let all = applications.flat_map(|id| self.applications[id].taskmanagers.iter().copied());
                 let mut there =
-                    all.filter(|id| incident.node.is_none_or(|node| self.taskmanagers[id.0].node == node));
+                    all.filter(|&id| incident.node.is_none_or(|node| self.taskmanagers[id].node == node));
                 let victim = match incident.taskmanager {
                     Some(nth) => there.nth(nth),
                     None => pick(there.collect(), luck, |id| {
-                        (slots(&id) > 0, spared(self.taskmanagers[id.0].node), slots(&id))
+                        (slots(&id) > 0, spared(self.taskmanagers[id].node), slots(&id))
                     }),
                 };
                 victim.map(|id| self.lose_taskmanager(id, None, self.detection_time(id, false)))
@@ -83,33 +83,41 @@ impl World<'_> {
                 });
                 victim.map(|node| match incident.fault {
                     Fault::SlowNode(speed) => {
-                        self.set_speed(node, speed);
-                        incident.lasts.map(|time| self.after(time, Event::NodeUpToSpeed(node)));
+                        self.machines[node].slowdowns.push(speed);
+                        self.update_speed(node);
+                        incident.lasts.map(|time| self.after(time, Event::SlowdownOver(node, speed)));
                     }
                     _ => self.lose_node(node, incident.lasts),
                 })
             }
         };
         if struck.is_none() && luck.is_none() {
-            self.note(EventKind::Lost, Subject::Cluster, None, |_| {
+            self.note(EventKind::Lost, Subject::Cluster, None, || {
                 "nothing: the event's victim does not run at this time".into()
             });
         }
     }
 
-    pub(super) fn set_speed(&mut self, node: NodeId, health: f64) {
-        self.machines[node].health = health;
+    pub fn end_slowdown(&mut self, node: NodeId, speed: f64) {
+        let slowdowns = &mut self.machines[node].slowdowns;
+        slowdowns.iter().position(|&other| other == speed).map(|position| slowdowns.swap_remove(position));
+        self.update_speed(node);
+    }
+
+    fn update_speed(&mut self, node: NodeId) {
+        let health = self.machines[node].health();
         let capacity = Capacity { total: self.machines.disk(node).0, per_stream: f64::INFINITY };
-        self.engine.set_capacity(self.machines[node].resources[1], capacity);
+        self.engine.set_capacity(self.machines[node].resources.disk, capacity);
         self.machines[node].taskmanagers.clone().into_iter().for_each(|id| self.reprice_on(id));
+        self.jobs.iter_mut().for_each(|run| run.stream.housing.upload = None);
         let kind = if health < 1.0 { EventKind::Slowed } else { EventKind::Restored };
-        self.note(kind, Subject::Cluster, None, |_| {
+        self.note(kind, Subject::Cluster, None, || {
             format!("node {} runs at {:.0}% of its speed", node.0 + 1, health * 100.0)
         });
     }
 
     fn lose_node(&mut self, node: NodeId, lasts: Option<Seconds>) {
-        self.note(EventKind::Lost, Subject::Cluster, None, |_| format!("node {}", node.0 + 1));
+        self.note(EventKind::Lost, Subject::Cluster, None, || format!("node {}", node.0 + 1));
         (0..self.applications.len()).for_each(|id| self.remember_peaks(ApplicationId(id)));
         self.machines[node].alive = false;
         self.yarn.scheduler.set_alive(node, false);
@@ -120,31 +128,33 @@ impl World<'_> {
             taskmanagers.iter().for_each(|&id| self.lose_taskmanager(id, None, silence));
         }
         jobmanagers.into_iter().for_each(|id| self.lose_jobmanager(id, true));
-        self.after(self.simulation.yarn.node_expiry, Event::NodeExpired(node));
+        self.machines[node].expiry =
+            Some(self.after(self.simulation.yarn.node_expiry, Event::NodeExpired(node)));
         lasts.map(|time| self.after(time, Event::NodeBack(node)));
     }
 
     /// YARN takes back the containers of a silent node.
-    pub(super) fn expire_node(&mut self, node: NodeId) {
+    pub fn expire_node(&mut self, node: NodeId) {
+        self.machines[node].expiry.take().inspect(|&timer| self.engine.cancel(timer));
         for container in self.yarn.stranded.extract_if(.., |container| container.node == node) {
             self.yarn.scheduler.release(container);
         }
         self.wake_yarn();
     }
 
-    pub(super) fn restore_node(&mut self, node: NodeId) {
-        self.note(EventKind::Restored, Subject::Cluster, None, |_| format!("node {} is back", node.0 + 1));
+    pub fn restore_node(&mut self, node: NodeId) {
+        self.note(EventKind::Restored, Subject::Cluster, None, || format!("node {} is back", node.0 + 1));
         self.machines[node].alive = true;
         self.yarn.scheduler.set_alive(node, true);
         self.expire_node(node);
         for id in (0..self.applications.len()).map(ApplicationId) {
-            let application = &self.applications[id.0];
+            let application = &self.applications[id];
             if !application.on_yarn && application.master == Master::Up {
                 let mine = application
                     .peaks
                     .taskmanagers
                     .iter()
-                    .filter(|other| self.taskmanagers[other.0].node == node)
+                    .filter(|other| self.taskmanagers[**other].node == node)
                     .count();
                 (0..mine).for_each(|_| self.start_taskmanager(id, node));
             }
@@ -153,8 +163,8 @@ impl World<'_> {
 
     /// A silent node is noticed when heartbeats time out. A dead process is reported by YARN, or refuses connections.
     fn detection_time(&self, id: TaskManagerId, is_silent: bool) -> Seconds {
-        let Setup { recovery, taskmanager, .. } = &*self.taskmanagers[id.0].setup;
-        let phase: f64 = chance::stream(self.simulation, Source::Detection, self.now().0.to_bits()).random();
+        let Setup { recovery, taskmanager, .. } = &*self.taskmanagers[id].setup;
+        let phase: f64 = chance::stream(self.simulation, Luck::Detection, self.now().0.to_bits()).random();
         let timed_out = (recovery.heartbeat_timeout - recovery.heartbeat_interval * phase).max(Seconds::ZERO);
         let refused = recovery
             .heartbeat_failures
@@ -164,28 +174,28 @@ impl World<'_> {
     }
 
     /// Ends a TaskManager for a cause that lies in its sizing.
-    pub(super) fn kill(&mut self, id: TaskManagerId, failure: Failure) {
-        let is_silent = failure.0 == Outcome::HeartbeatTimeout;
+    pub fn kill(&mut self, id: TaskManagerId, failure: Failure) {
+        let is_silent = failure.outcome == Outcome::HeartbeatTimeout;
         self.lose_taskmanager(id, Some(failure), self.detection_time(id, is_silent));
     }
 
     fn lose_taskmanager(&mut self, id: TaskManagerId, own: Option<Failure>, noticed_after: Seconds) {
-        let taskmanager = &self.taskmanagers[id.0];
+        let taskmanager = &self.taskmanagers[id];
         if taskmanager.life == Life::Gone {
             return;
         }
         let (application, tenants, name) =
             (taskmanager.application, taskmanager.tenants.clone(), self.taskmanager_name(id));
-        self.note(EventKind::Lost, Subject::Application(application), None, |_| {
-            own.as_ref().map_or(name.clone(), |(_, limit)| format!("{name}: {}", limit.message))
+        self.note(EventKind::Lost, Subject::Application(application), None, || {
+            own.as_ref().map_or(name.clone(), |own| format!("{name}: {}", own.limit.message))
         });
         self.stop_taskmanager(id);
-        self.applications[application.0].unnoticed += 1;
+        self.applications[application].unnoticed += 1;
         self.after(noticed_after, Event::LossNoticed(id));
         let failure = own.unwrap_or_else(|| self.lost(name));
-        for job in self.applications[application.0].jobs.clone() {
+        for job in self.applications[application].jobs.clone() {
             let slots = tenants.iter().find(|(tenant, _)| *tenant == job).map(|&(_, slots)| slots);
-            let run = &self.jobs[job.0];
+            let run = &self.jobs[job];
             if run.phase == Phase::Done || slots.is_none() && !run.staged.depends_on(id) {
                 continue;
             }
@@ -197,25 +207,23 @@ impl World<'_> {
     }
 
     fn lost(&self, place: String) -> Failure {
-        (
-            Outcome::HeartbeatTimeout,
-            Limit { kind: LimitKind::Failure, message: format!("{place} was lost at {}", self.now()), place },
-        )
+        let message = format!("{place} was lost at {}", self.now());
+        Failure::new(Outcome::HeartbeatTimeout, LimitKind::Failure, place, message)
     }
 
-    pub(super) fn notice_loss(&mut self, id: TaskManagerId) {
-        let application = self.taskmanagers[id.0].application;
-        self.applications[application.0].unnoticed -= 1;
+    pub fn notice_loss(&mut self, id: TaskManagerId) {
+        let application = self.taskmanagers[id].application;
+        self.applications[application].unnoticed -= 1;
         self.unscheduled.push(application);
     }
 
     fn lose_jobmanager(&mut self, id: ApplicationId, is_silent: bool) {
-        if !matches!(self.applications[id.0].master, Master::Starting | Master::Up) {
+        if !matches!(self.applications[id].master, Master::Starting | Master::Up) {
             return;
         }
-        self.note(EventKind::Lost, Subject::Application(id), None, |_| "the JobManager".into());
+        self.note(EventKind::Lost, Subject::Application(id), None, || "the JobManager".into());
         self.stop_jobmanager(id, Master::Lost);
-        let (setup, yarn, application) = (self.setup(id), &self.simulation.yarn, &self.applications[id.0]);
+        let (setup, yarn, application) = (self.setup(id), &self.simulation.yarn, &self.applications[id]);
         let recovery = &setup.recovery;
         // With high availability, only attempts that fail within seconds of each other count together.
         let comes_back =
@@ -226,33 +234,33 @@ impl World<'_> {
             (true, false) => yarn.heartbeat,
             (false, _) => recovery.heartbeat_timeout,
         };
-        let (outcome, mut limit) = self.lost("the JobManager".into());
+        let mut failure = self.lost("the JobManager".into());
         if comes_back {
             self.after(noticed_after, Event::JobManagerLossNoticed(id));
         } else if recovery.high_availability {
-            limit.message += ", and YARN starts no other; raise yarn.application-attempts";
+            failure.limit.message += ", and YARN starts no other; raise yarn.application-attempts";
         } else {
-            limit.message +=
+            failure.limit.message +=
                 ", and without high availability its jobs end with it; set high-availability.type";
         }
-        for job in self.applications[id.0].jobs.clone() {
-            let phase = self.jobs[job.0].phase;
+        for job in self.applications[id].jobs.clone() {
+            let phase = self.jobs[job].phase;
             match phase {
-                _ if !comes_back => self.end_job(job, Some((outcome, limit.clone()))),
+                _ if !comes_back => self.end_job(job, Some(failure.clone())),
                 Phase::Future | Phase::Done => {}
                 _ if !self.outlives_setback(job) => {}
                 Phase::Queued => {}
                 _ => {
-                    self.interrupt(job, None, (outcome, limit.clone()));
-                    self.jobs[job.0].failures.restarts += 1;
+                    self.interrupt(job, None, failure.clone());
+                    self.jobs[job].failures.restarts += 1;
                     self.step_after(job, noticed_after, Step::Restart);
                 }
             }
         }
     }
 
-    pub(super) fn replace_jobmanager(&mut self, id: ApplicationId) {
-        let application = &mut self.applications[id.0];
+    pub fn replace_jobmanager(&mut self, id: ApplicationId) {
+        let application = &mut self.applications[id];
         if application.master != Master::Lost {
             return;
         }
@@ -265,7 +273,7 @@ impl World<'_> {
             self.start_jobmanager(id, NodeId(node));
         } else {
             let failure = self.lost("every node".into());
-            self.applications[id.0]
+            self.applications[id]
                 .jobs
                 .clone()
                 .into_iter()

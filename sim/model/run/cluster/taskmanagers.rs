@@ -1,20 +1,23 @@
 //! A TaskManager's life: started, registered, idle and stopped.
 
-use super::containers::wanted_taskmanagers;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
 use super::machines::Cause;
-use super::{Event, FlowId, Goal, JobId, Subject, TaskManagerId, World};
+use super::yarn::wanted_taskmanagers;
 use crate::engine::{ActivityId, ResourceId, TimerId};
 use crate::flink::Setup;
 use crate::model::cost::Holding;
 use crate::model::cost::gc::Heap;
+use crate::model::run::log::Subject;
+use crate::model::run::{Event, Extent, FlowId, JobId, TaskManagerId, World};
 use crate::results::EventKind;
 use crate::units::{ApplicationId, Instant, NodeId};
 use crate::yarn::Container;
-use smallvec::SmallVec;
-use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Life {
+pub enum Life {
     Starting,
     Up,
     Gone,
@@ -22,13 +25,13 @@ pub(super) enum Life {
 
 /// Whether its code is compiled.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Jit {
+pub enum Jit {
     Unused,
     Compiling(ActivityId),
     Warm,
 }
 
-pub(super) struct TaskManager {
+pub struct TaskManager {
     pub application: ApplicationId,
     /// Counted from 1 within its application.
     pub number: u64,
@@ -58,14 +61,14 @@ pub(super) struct TaskManager {
 }
 
 impl World<'_> {
-    pub(super) fn start_taskmanager(&mut self, id: ApplicationId, node: NodeId) {
+    pub fn start_taskmanager(&mut self, id: ApplicationId, node: NodeId) {
         let (setup, taskmanager) = (self.setup(id), TaskManagerId(self.taskmanagers.len()));
         let kind = self.machines[node].kind;
         let cap = setup
             .taskmanager
             .granted
             .and_then(|granted| self.simulation.yarn.cpu_cap(granted, kind.cores, kind.vcores.into()));
-        let application = &mut self.applications[id.0];
+        let application = &mut self.applications[id];
         application.taskmanagers.insert(taskmanager);
         application.starting += 1;
         application.started += 1;
@@ -99,11 +102,11 @@ impl World<'_> {
         self.after(delay, Event::TaskManagerUp(taskmanager));
     }
 
-    pub(super) fn taskmanager_up(&mut self, id: TaskManagerId) {
-        let taskmanager = &mut self.taskmanagers[id.0];
+    pub fn taskmanager_up(&mut self, id: TaskManagerId) {
+        let taskmanager = &mut self.taskmanagers[id];
         if taskmanager.life == Life::Starting {
             taskmanager.life = Life::Up;
-            let application = &mut self.applications[taskmanager.application.0];
+            let application = &mut self.applications[taskmanager.application];
             application.starting -= 1;
             application.free_slots += taskmanager.setup.slots;
             application.open.insert((0, id));
@@ -112,14 +115,14 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn watch_idle(&mut self, id: TaskManagerId) {
-        let taskmanager = &mut self.taskmanagers[id.0];
+    pub fn watch_idle(&mut self, id: TaskManagerId) {
+        let taskmanager = &mut self.taskmanagers[id];
         let follows_demand = taskmanager.setup.scheduling.fixed_taskmanagers.is_none()
             && taskmanager.setup.taskmanager.granted.is_some();
         if follows_demand
             && taskmanager.used_slots == 0
             && taskmanager.results == 0
-            && self.goal != Goal::Deploy
+            && self.extent != Extent::Deploy
         {
             taskmanager.idle_since = self.engine.now();
             let delay = taskmanager.setup.scheduling.idle_release;
@@ -127,11 +130,11 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn release_if_idle(&mut self, id: TaskManagerId) {
-        let taskmanager = &self.taskmanagers[id.0];
+    pub fn release_if_idle(&mut self, id: TaskManagerId) {
+        let taskmanager = &self.taskmanagers[id];
         let (owner, number) = (taskmanager.application, taskmanager.number);
-        let application = &self.applications[owner.0];
-        let waiting: u32 = application.jobs.iter().map(|job| self.jobs[job.0].wanted_slots()).sum();
+        let application = &self.applications[owner];
+        let waiting: u32 = application.jobs.iter().map(|&job| self.jobs[job].wanted_slots()).sum();
         let is_spare = application.taskmanagers.len() as u32
             > wanted_taskmanagers(&taskmanager.setup, application.used_slots + waiting);
         let idle_for_long = self.now() >= taskmanager.idle_since + taskmanager.setup.scheduling.idle_release;
@@ -141,7 +144,7 @@ impl World<'_> {
             && idle_for_long
             && is_spare
         {
-            self.note(EventKind::ContainerReleased, Subject::Application(owner), None, |_| {
+            self.note(EventKind::ContainerReleased, Subject::Application(owner), None, || {
                 format!("TaskManager {number} was idle")
             });
             self.stop_taskmanager(id);
@@ -149,12 +152,12 @@ impl World<'_> {
     }
 
     /// Takes a TaskManager out of its application and off its node.
-    pub(super) fn stop_taskmanager(&mut self, id: TaskManagerId) {
-        self.remember_peaks(self.taskmanagers[id.0].application);
+    pub fn stop_taskmanager(&mut self, id: TaskManagerId) {
+        self.remember_peaks(self.taskmanagers[id].application);
         self.withdraw_slots(id);
-        let taskmanager = &mut self.taskmanagers[id.0];
+        let taskmanager = &mut self.taskmanagers[id];
         let (application, node) =
-            (&mut self.applications[taskmanager.application.0], &mut self.machines[taskmanager.node]);
+            (&mut self.applications[taskmanager.application], &mut self.machines[taskmanager.node]);
         application.starting -= u32::from(taskmanager.life == Life::Starting);
         application.taskmanagers.remove(&id);
         taskmanager.life = Life::Gone;
