@@ -6,6 +6,7 @@ pub mod findings;
 mod shares;
 mod stages;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -128,6 +129,27 @@ impl Graph<'_> {
 
     pub fn sources(&self) -> impl Iterator<Item = usize> {
         (0..self.job.operators.len()).filter(|&operator| self.job.operators[operator].kind == Kind::Source)
+    }
+
+    /// A vertex and all that it feeds, however indirectly, in order.
+    pub fn downstream(&self, vertex: usize) -> Vec<usize> {
+        let (mut found, mut next) = (Vec::new(), BTreeSet::from([vertex]));
+        while let Some(vertex) = next.pop_first() {
+            found.push(vertex);
+            next.extend(self.vertices[vertex].outputs.iter().map(|&edge| self.edges[edge].to));
+        }
+        found
+    }
+
+    /// For each vertex, the first of those that it is connected to.
+    pub fn regions(&self) -> Vec<usize> {
+        let mut labels: Vec<usize> = (0..self.vertices.len()).collect();
+        for edge in &self.edges {
+            let (low, high) =
+                (labels[edge.from].min(labels[edge.to]), labels[edge.from].max(labels[edge.to]));
+            labels.iter_mut().filter(|label| **label == high).for_each(|label| *label = low);
+        }
+        labels
     }
 
     /// The nominal records of all sources together.

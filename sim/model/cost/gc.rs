@@ -20,7 +20,7 @@ const SERIAL_YOUNG: f64 = 0.1;
 const SERIAL_FULL: f64 = 0.3;
 
 /// A heap with a given live set.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Heap {
     pub live: Volume,
     /// The most live data with which the JVM still makes progress.

@@ -1,5 +1,6 @@
 //! The work of one subtask, operator by operator.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::gather::Intake;
@@ -61,12 +62,13 @@ impl TaskCost {
     }
 }
 
-/// The cost of each class of each vertex for these records, or why an operator cannot work in its managed memory.
+/// The cost of each class of `vertices` for these records, or why an operator cannot work in its managed memory.
 pub fn costs(
     graph: &Graph,
     stages: &Stages,
     setup: &Setup,
     constants: &Constants,
+    vertices: &[usize],
     records: &[Records],
     now: Instant,
 ) -> Result<Costs, Limit> {
@@ -81,12 +83,12 @@ pub fn costs(
     let shares_of_slot = state::shares_of_slot(graph, now);
     let costing =
         Costing { graph, stages, setup, constants, records, now, gathering_in_slot, shares_of_slot };
-    let vertices = graph.vertices.iter().enumerate();
-    vertices
-        .map(|(index, vertex)| {
-            vertex.classes.iter().map(|&subtask| costing.task(index, subtask as usize)).collect()
-        })
-        .collect()
+    let mut costs = vec![Vec::new(); graph.vertices.len()];
+    for &vertex in vertices {
+        let classes = graph.vertices[vertex].classes.iter();
+        costs[vertex] = classes.map(|&subtask| costing.task(vertex, subtask as usize)).try_collect()?;
+    }
+    Ok(costs)
 }
 
 /// Everything that a subtask's cost depends on.
@@ -171,8 +173,11 @@ impl Costing<'_> {
     fn receive(&self, cost: &mut TaskCost, edge: usize, subtask: usize) -> f64 {
         let graph = self.graph;
         let edge = &graph.edges[edge];
-        let (consumer, size) = (&graph.vertices[edge.to], graph.wire_size(edge));
         let all = self.records[edge.producer].emitted;
+        if all == 0.0 && graph.is_streaming() {
+            return 0.0;
+        }
+        let (consumer, size) = (&graph.vertices[edge.to], graph.wire_size(edge));
         let records = all * edge.shares[subtask];
         let work = cost.stage(self.stages.input(consumer.operators[0], graph.head(edge.to), edge.position));
         work.cpu += self.serializing(size) * records;

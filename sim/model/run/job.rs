@@ -136,7 +136,7 @@ impl<'a> JobRun<'a> {
     pub fn wanted_slots(&self) -> u32 {
         match self.phase {
             Phase::Future | Phase::Queued | Phase::Done => 0,
-            _ if self.graph().staged => self.staged.ready_subtasks(self.graph()),
+            _ if self.graph().staged => self.staged.ready_subtasks(),
             Phase::Down if !self.failures.is_noticed => 0,
             _ => self.graph().slots - self.slots,
         }

@@ -7,15 +7,18 @@ mod queues;
 mod state;
 mod transfer;
 
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
 use super::cluster::machines::Cause;
 use super::cluster::taskmanagers::Jit;
 use super::flow::sites::Crew;
 use super::flow::{Flow, Purpose};
 use super::job::{Phase, Step};
 use super::log::Subject;
-use super::{Event, FlowId, JobId, TaskManagerId, World};
+use super::{Event, JobId, TaskManagerId, World};
 use crate::model::offered::Offered;
-use crate::model::plan::Graph;
 use crate::results::EventKind;
 use crate::units::{Instant, Seconds};
 use lanes::{Lag, Lane, Source};
@@ -50,21 +53,18 @@ impl<'a> World<'a> {
     fn lay_lanes(&mut self, job: JobId) {
         let plan = self.jobs[job].plan().clone();
         let graph = &plan.graph;
-        let components = components(graph);
+        let regions = graph.regions();
+        let sources_in = graph.sources().map(|source| regions[graph.vertex_of[source]]).counts();
         let mut feeds = vec![0; graph.vertices.len()];
         for operator in graph.sources() {
             let vertex = graph.vertex_of[operator];
-            let component: Vec<usize> =
-                (0..components.len()).filter(|&other| components[other] == components[vertex]).collect();
-            let has_company = graph
-                .sources()
-                .any(|other| other != operator && components[graph.vertex_of[other]] == components[vertex]);
-            let crews = if has_company { vec![None] } else { self.crews(job, &component, 0) };
+            let (region, reach) = (regions[vertex], graph.downstream(vertex));
+            let crews = if sources_in[&region] > 1 { vec![None] } else { self.crews(job, &reach, 0) };
             let records = graph.records(|source| f64::from(source == operator));
-            (0..feeds.len()).for_each(|vertex| {
-                feeds[vertex] += u32::from(records[graph.vertices[vertex].operators[0]].taken > 0.0)
-            });
-            let (costs, now) = (self.costs(job, &records).unwrap_or_default(), self.now());
+            for &fed in &reach {
+                feeds[fed] += u32::from(records[graph.vertices[fed].operators[0]].taken > 0.0);
+            }
+            let (costs, now) = (self.costs(job, &reach, &records).unwrap_or_default(), self.now());
             let stream = &mut self.jobs[job].stream;
             let (source, first_lane) = (stream.sources.len(), stream.lanes.len());
             for subtasks in crews {
@@ -81,8 +81,8 @@ impl<'a> World<'a> {
                 .map(|load| Offered::new(load, (job.0 << 10 | source) as u64));
             stream.sources.push(Source {
                 offered,
-                vertex,
-                component,
+                reach,
+                region,
                 records,
                 costs,
                 lanes: first_lane..stream.lanes.len(),
@@ -99,22 +99,24 @@ impl<'a> World<'a> {
         let run = &self.jobs[job];
         let (graph, stream) = (run.graph(), &run.stream);
         let (lane, source) = (&stream.lanes[index], &stream.sources[stream.lanes[index].source]);
-        let crew = Crew { vertices: &source.component, subtasks: lane.subtasks.as_deref(), stage: 0 };
+        let crew = Crew { vertices: &source.reach, subtasks: lane.subtasks.as_deref(), stage: 0 };
         let mut sites = self.sites(job, &crew, &source.costs, &source.records);
         sites.iter_mut().for_each(|site| site.scale(lane.share.recip()));
-        let thread_times: Vec<(usize, Seconds)> = (source.component.iter())
+        let thread_times: Vec<Seconds> = (source.reach.iter())
             .map(|&index| {
                 let (vertex, costs) = (&graph.vertices[index], &source.costs[index]);
                 let like = crew.subtasks.map_or(&vertex.classes[..], |some| &some[..1]);
                 let works = like
                     .iter()
                     .filter_map(|&subtask| costs[vertex.class_of[subtask as usize] as usize].in_stage(0));
-                (index, works.map(|work| work.cpu + work.wait).fold(Seconds::ZERO, Seconds::max) / lane.share)
+                works.map(|work| work.cpu + work.wait).fold(Seconds::ZERO, Seconds::max) / lane.share
             })
             .collect();
         let mut flow = Flow::new(job, Purpose::Lane(index), sites);
-        flow.shared_threads = thread_times
+        flow.shared_threads = source
+            .reach
             .iter()
+            .zip(&thread_times)
             .filter_map(|(vertex, time)| Some((*stream.shared_threads.get(vertex)?, *time)))
             .collect();
         flow.duty = stream.housing.duty;
@@ -130,7 +132,8 @@ impl<'a> World<'a> {
     /// Costs the running lanes again, for state that has grown.
     pub fn recost_lanes(&mut self, job: JobId) {
         for source in 0..self.jobs[job].stream.sources.len() {
-            let costs = self.costs(job, &self.jobs[job].stream.sources[source].records).unwrap_or_default();
+            let Source { reach, records, .. } = &self.jobs[job].stream.sources[source];
+            let costs = self.costs(job, reach, records).unwrap_or_default();
             self.jobs[job].stream.sources[source].costs = costs;
         }
         for lane in 0..self.jobs[job].stream.lanes.len() {
@@ -158,16 +161,7 @@ impl<'a> World<'a> {
             self.assess_capacity(job);
         }
         self.drop_checkpoint(job);
-        for index in 0..self.jobs[job].stream.lanes.len() {
-            let is_hit = |flow: FlowId| {
-                lost.is_none_or(|host| {
-                    !setup.recovery.region_failover
-                        || self.taskmanagers[host].flows.iter().any(|&(other, _)| other == flow)
-                })
-            };
-            if !self.jobs[job].stream.lanes[index].flow.is_some_and(is_hit) {
-                continue;
-            }
+        for index in self.lanes_to_restart(job, lost.filter(|_| setup.recovery.region_failover)) {
             self.stop_lane(job, index);
             let stream = &mut self.jobs[job].stream;
             let lane = &mut stream.lanes[index];
@@ -180,6 +174,24 @@ impl<'a> World<'a> {
                 stream.replayed += again;
             }
         }
+    }
+
+    /// The running lanes that are connected to work on a TaskManager, or all.
+    fn lanes_to_restart(&self, job: JobId, lost: Option<TaskManagerId>) -> Vec<usize> {
+        let stream = &self.jobs[job].stream;
+        let region =
+            |lane: &Lane| (stream.sources[lane.source].region, lane.subtasks.as_ref().map(|some| some[0]));
+        let hit: Option<HashSet<_>> = lost.map(|host| {
+            let there: HashSet<_> = self.taskmanagers[host].flows.iter().map(|&(flow, _)| flow).collect();
+            stream
+                .lanes
+                .iter()
+                .filter(|lane| lane.flow.is_some_and(|flow| there.contains(&flow)))
+                .map(region)
+                .collect()
+        });
+        let is_hit = |lane: &Lane| hit.as_ref().is_none_or(|hit| hit.contains(&region(lane)));
+        stream.lanes.iter().positions(|lane| lane.flow.is_some() && is_hit(lane)).collect()
     }
 
     pub fn step_load(&mut self, job: JobId, source: usize) {
@@ -283,14 +295,4 @@ impl<'a> World<'a> {
         (0..stream.lanes.len()).for_each(|lane| self.steer(job, lane));
         self.begin_measuring(job);
     }
-}
-
-/// For each vertex, the first of those that it is connected to.
-fn components(graph: &Graph) -> Vec<usize> {
-    let mut labels: Vec<usize> = (0..graph.vertices.len()).collect();
-    for edge in &graph.edges {
-        let (low, high) = (labels[edge.from].min(labels[edge.to]), labels[edge.from].max(labels[edge.to]));
-        labels.iter_mut().filter(|label| **label == high).for_each(|label| *label = low);
-    }
-    labels
 }

@@ -73,8 +73,9 @@ impl World<'_> {
     /// The worst slot's managed pressure.
     pub fn managed_pressure(&self, job: JobId) -> Option<Pressure> {
         let run = &self.jobs[job];
-        let costs = run.stream.sources.first().map_or(&run.plan.as_ref()?.costs, |source| &source.costs);
-        costs.iter().flatten().filter_map(|cost| cost.pressure).max_by(|a, b| a.ratio.total_cmp(&b.ratio))
+        // State only grows, so the plan's costs count only until a stream's sources have theirs.
+        let costs = run.stream.sources.iter().map(|source| &source.costs).chain([&run.plan.as_ref()?.costs]);
+        costs.flatten().flatten().filter_map(|cost| cost.pressure).max_by(|a, b| a.ratio.total_cmp(&b.ratio))
     }
 
     /// The sum of `of` over all subtasks of a vertex, at the nominal records.

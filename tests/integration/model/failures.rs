@@ -221,3 +221,16 @@ fn the_checkpoints_of_a_window_do_not_depend_on_the_length_of_the_run() {
         assert_eq!(figure(&result, Metric::CheckpointBytes), f64::from(1 << 30));
     }
 }
+
+#[test]
+fn a_loss_restarts_every_source_that_is_connected_to_it() {
+    // The second source has TaskManagers of its own, and the last one is lost.
+    let second = "[[job.operator]]\nname = \"other\"\nkind = \"source\"\nrate = 5000\nparallelism = 8\nslot_sharing_group = \"own\"\n";
+    let replayed = |inputs| {
+        let changes = ["cluster.nodes=6", "event.1.taskmanager=5", inputs];
+        let result = job(&[CLUSTER, STREAM, second, IDEAL, LOSS], &[&CHECKPOINTED[..], &changes].concat());
+        figure(&result, Metric::RecordsReplayed)
+    };
+    let joined = replayed(r#"work.inputs=["read","other"]"#);
+    assert_near(joined, replayed("work.inputs=read") * 25_000.0 / 5000.0, 1e-3);
+}

@@ -18,6 +18,8 @@ use crate::units::Volume;
 #[derive(Default)]
 pub struct Staged {
     vertices: Vec<VertexRun>,
+    /// The unfinished vertices whose inputs are all there.
+    runnable: Vec<usize>,
     /// By number.
     executions: BTreeMap<usize, Execution>,
     started: usize,
@@ -52,27 +54,30 @@ impl Staged {
             .vertices
             .iter()
             .map(|vertex| VertexRun { waiting: (0..vertex.parallelism).collect(), ..VertexRun::default() });
-        Self { vertices: vertices.collect(), ..Self::default() }
+        let mut staged = Self { vertices: vertices.collect(), ..Self::default() };
+        staged.find_runnable(graph);
+        staged
     }
 
     fn is_done(&self, graph: &Graph, vertex: usize) -> bool {
         self.vertices[vertex].done == graph.vertices[vertex].parallelism
     }
 
-    fn is_ready(&self, graph: &Graph, vertex: usize) -> bool {
-        !self.vertices[vertex].waiting.is_empty()
-            && graph.vertices[vertex].inputs.iter().all(|&edge| self.is_done(graph, graph.edges[edge].from))
+    fn has_inputs(&self, graph: &Graph, vertex: usize) -> bool {
+        graph.vertices[vertex].inputs.iter().all(|&edge| self.is_done(graph, graph.edges[edge].from))
+    }
+
+    fn find_runnable(&mut self, graph: &Graph) {
+        let unfinished = (0..self.vertices.len()).filter(|&vertex| !self.is_done(graph, vertex));
+        self.runnable = unfinished.filter(|&vertex| self.has_inputs(graph, vertex)).collect();
     }
 
     fn is_needed(&self, graph: &Graph, vertex: usize) -> bool {
         graph.vertices[vertex].outputs.iter().any(|&edge| !self.is_done(graph, graph.edges[edge].to))
     }
 
-    pub fn ready_subtasks(&self, graph: &Graph) -> u32 {
-        (0..self.vertices.len())
-            .filter(|&vertex| self.is_ready(graph, vertex))
-            .map(|vertex| self.vertices[vertex].waiting.len() as u32)
-            .sum()
+    pub fn ready_subtasks(&self) -> u32 {
+        self.runnable.iter().map(|&vertex| self.vertices[vertex].waiting.len() as u32).sum()
     }
 
     /// Whether the job runs tasks there, or keeps results that are still to be read.
@@ -93,10 +98,10 @@ impl World<'_> {
         let (plan, application) = (self.jobs[job].plan().clone(), self.jobs[job].application);
         let graph = &plan.graph;
         let mut groups = IndexMap::<(usize, TaskManagerId, u32), Vec<u32>>::new();
-        for vertex in 0..graph.vertices.len() {
+        for vertex in self.jobs[job].staged.runnable.clone() {
             let staged = &self.jobs[job].staged;
-            if self.applications[application].free_slots == 0 || !staged.is_ready(graph, vertex) {
-                continue;
+            if self.applications[application].free_slots == 0 {
+                break;
             }
             if staged.vertices[vertex].waiting.len() as u32 == graph.vertices[vertex].parallelism {
                 self.note_spill(job, vertex, None);
@@ -190,6 +195,7 @@ impl World<'_> {
         if !self.jobs[job].staged.is_done(graph, vertex) {
             return;
         }
+        self.jobs[job].staged.find_runnable(graph);
         let progress = &mut self.jobs[job].staged.vertices[vertex];
         progress.nodes = progress.results.keys().map(|&host| self.taskmanagers[host].node).unique().count();
         let took = self.jobs[job].bounded.spans[vertex].map(|(first, last)| last - first);
@@ -199,7 +205,7 @@ impl World<'_> {
                 self.release_results(job, producer);
             }
         }
-        if (0..graph.vertices.len()).all(|vertex| self.jobs[job].staged.is_done(graph, vertex)) {
+        if self.jobs[job].staged.runnable.is_empty() {
             self.end_job(job, None);
         }
     }
@@ -244,11 +250,9 @@ impl World<'_> {
             (progress.done, progress.is_released) = (progress.done - again.len() as u32, false);
             progress.waiting.extend(again);
         }
-        let has_inputs = |vertex: usize| {
-            graph.vertices[vertex].inputs.iter().all(|&edge| staged.is_done(graph, graph.edges[edge].from))
-        };
+        staged.find_runnable(graph);
         let doomed = staged.executions.iter().filter(|(_, execution)| {
-            lost.is_none_or(|host| host == execution.host) || !has_inputs(execution.vertex)
+            lost.is_none_or(|host| host == execution.host) || !staged.has_inputs(graph, execution.vertex)
         });
         for number in doomed.map(|(&number, _)| number).collect_vec() {
             let execution = self.end_execution(job, number);

@@ -90,7 +90,8 @@ impl World<'_> {
         for &(job, _) in &tenants {
             self.jobs[job].tally.see(&heap, buffers);
         }
-        if has_moved || taskmanager.flows.iter().all(|&(flow, _)| self.flows[flow].rate == 0.0) {
+        let is_at_rest = || taskmanager.flows.iter().all(|&(flow, _)| self.flows[flow].rate == 0.0);
+        if has_moved || heap != taskmanager.heap && is_at_rest() {
             taskmanager.heap = heap;
             self.reprice_on(id);
         }

@@ -1,5 +1,6 @@
 //! What applications ask of YARN, what they get and what they give back.
 
+use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::applications::Master;
@@ -31,8 +32,7 @@ pub struct Yarn {
 impl Yarn {
     pub fn new(simulation: &Simulation, machines: &Machines) -> Self {
         let offers: Vec<Resource> = machines.nodes.iter().map(|node| node.offers()).collect();
-        let mut order: Vec<NodeId> = (0..offers.len()).map(NodeId).collect();
-        order.shuffle(&mut chance::stream(simulation, Luck::HeartbeatOrder, 0));
+        let order = heartbeat_order(simulation, machines);
         let scheduler = Scheduler::new(&simulation.yarn, &offers);
         Self { scheduler, order, next: 0, tries: None, stranded: Vec::new(), fullest: Fullest::default() }
     }
@@ -41,6 +41,20 @@ impl Yarn {
     pub fn is_at_rest(&self) -> bool {
         self.tries.is_none()
     }
+}
+
+/// Unlike nodes take turns at random. Like ones follow each other from a random one on: their order changes only their
+/// numbers, and this one keeps what is visited together close in memory.
+fn heartbeat_order(simulation: &Simulation, machines: &Machines) -> Vec<NodeId> {
+    let mut rng = chance::stream(simulation, Luck::HeartbeatOrder, 0);
+    let (mut turns, mut groups) = (Vec::new(), Vec::new());
+    for alike in machines.nodes.chunk_by(|a, b| std::ptr::eq(a.kind, b.kind)) {
+        let nodes = turns.len()..turns.len() + alike.len();
+        turns.resize(nodes.end, groups.len());
+        groups.push(nodes.cycle().skip(rng.random_range(0..alike.len())));
+    }
+    turns.shuffle(&mut rng);
+    turns.into_iter().filter_map(|group| groups[group].next()).map(NodeId).collect()
 }
 
 pub fn wanted_taskmanagers(setup: &Setup, slots: u32) -> u32 {

@@ -31,9 +31,17 @@ impl World<'_> {
         }
     }
 
-    pub fn costs(&self, job: JobId, records: &[Records]) -> Result<Costs, Limit> {
+    pub fn costs(&self, job: JobId, vertices: &[usize], records: &[Records]) -> Result<Costs, Limit> {
         let (plan, setup) = (self.jobs[job].plan(), self.setup(self.jobs[job].application));
-        cost::costs(&plan.graph, &plan.stages, &setup, &self.simulation.constants, records, self.now())
+        cost::costs(
+            &plan.graph,
+            &plan.stages,
+            &setup,
+            &self.simulation.constants,
+            vertices,
+            records,
+            self.now(),
+        )
     }
 
     /// The JobManager takes the job on.
@@ -42,7 +50,8 @@ impl World<'_> {
             return self.end_job(job, None);
         }
         // Too little managed memory shows only once tasks run, so it is kept until then.
-        match self.costs(job, &self.jobs[job].plan().records) {
+        let vertices = (0..self.jobs[job].graph().vertices.len()).collect_vec();
+        match self.costs(job, &vertices, &self.jobs[job].plan().records) {
             Ok(costs) => {
                 Rc::get_mut(self.jobs[job].plan.as_mut().expect("checked above"))
                     .expect("not yet shared")

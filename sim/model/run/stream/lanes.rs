@@ -29,6 +29,8 @@ pub struct Stream<'a> {
     /// When its TaskManagers were warm, and the records offered and processed by then.
     pub measured_from: Option<(Instant, f64, f64)>,
     pub lag: Lag,
+    /// When all lanes were last brought up to date.
+    accounted: Instant,
     pub replayed: f64,
     /// Time for which the sources were held back, each lane by its share.
     pub held_back: Seconds,
@@ -51,9 +53,10 @@ pub struct Lag {
 pub struct Source<'a> {
     /// None if it gives as much as the job takes.
     pub offered: Option<Offered<'a>>,
-    /// Its vertex, and all that are connected to it.
-    pub vertex: usize,
-    pub component: Vec<usize>,
+    /// Its vertex and all that its records can reach, in order.
+    pub reach: Vec<usize>,
+    /// The same for all sources whose vertices are connected.
+    pub region: usize,
     /// Each operator's records, and each subtask's cost, for one of its records.
     pub records: Vec<Records>,
     pub costs: Costs,
@@ -68,8 +71,8 @@ pub struct Lane {
     pub subtasks: Option<Vec<u32>>,
     /// Its share of the source's records.
     pub share: f64,
-    /// For one of its records, the time of each vertex's busiest thread.
-    pub thread_times: Vec<(usize, Seconds)>,
+    /// For one of its records, the time of the busiest thread of each vertex in its source's reach.
+    pub thread_times: Vec<Seconds>,
     pub flow: Option<FlowId>,
     pub rate: f64,
     /// Up to when `position` and `unread` count.
@@ -126,12 +129,7 @@ impl Stream<'_> {
         let lane = &self.lanes[index];
         let ((position, unread), time) = (self.reading(lane, now), now - lane.since);
         if lane.flow.is_some() && self.is_saturated(lane) {
-            let source = self.sources[lane.source].vertex;
-            let own = lane
-                .thread_times
-                .iter()
-                .find(|(vertex, _)| *vertex == source)
-                .map_or(0.0, |(_, time)| time.0 * lane.rate);
+            let own = lane.thread_times[0].0 * lane.rate;
             self.held_back += time * ((1.0 - own).max(0.0) * lane.share / self.sources.len() as f64);
         }
         let age = self.age(lane, unread, now);
@@ -144,6 +142,9 @@ impl Stream<'_> {
 
     /// Brings all lanes up to `now`. The lag of all together is noted here, when it may turn.
     pub fn account_all(&mut self, now: Instant) {
+        if std::mem::replace(&mut self.accounted, now) == now {
+            return;
+        }
         (0..self.lanes.len()).for_each(|lane| self.account(lane, now));
         self.lag.records = self.lag.records.max(self.lanes.iter().map(|lane| lane.unread).sum());
     }

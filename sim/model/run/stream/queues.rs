@@ -36,18 +36,16 @@ impl World<'_> {
         let (mut busy, mut service, mut written) =
             (vec![0.0; vertices], vec![Seconds::ZERO; vertices], vec![0.0; graph.edges.len()]);
         for source in &stream.sources {
-            let (lanes, mut busiest) = (&stream.lanes[source.lanes.clone()], vec![0.0f64; vertices]);
-            for lane in lanes {
-                lane.thread_times
-                    .iter()
-                    .for_each(|&(vertex, time)| busiest[vertex] = busiest[vertex].max(time.0 * lane.rate));
-            }
+            let lanes = &stream.lanes[source.lanes.clone()];
             let rate: f64 = lanes.iter().map(|lane| lane.rate).sum();
-            busy.iter_mut().zip(busiest).for_each(|(sum, share)| *sum += share);
-            written
-                .iter_mut()
-                .zip(&graph.edges)
-                .for_each(|(sum, edge)| *sum += rate * source.records[edge.producer].emitted);
+            for (position, &vertex) in source.reach.iter().enumerate() {
+                let shares =
+                    lanes.iter().filter_map(|lane| Some(lane.thread_times.get(position)?.0 * lane.rate));
+                busy[vertex] += shares.fold(0.0, f64::max);
+                for &edge in &graph.vertices[vertex].outputs {
+                    written[edge] += rate * source.records[graph.edges[edge].producer].emitted;
+                }
+            }
         }
         for (index, vertex) in graph.vertices.iter().enumerate() {
             service[index] = vertex

@@ -30,6 +30,8 @@ pub struct Housing {
     pub stateful: Vec<usize>,
     /// In order of node.
     pub homes: Vec<Home>,
+    /// What the homes hold of each stateful operator, together.
+    held: Option<Vec<Holding>>,
     /// The share of the time that is left after windows which are not stepped have fired.
     pub duty: f64,
     /// The same for those that are.
@@ -114,7 +116,16 @@ impl World<'_> {
         };
         let (duty, stepped_duty) = ((1.0 - busy(false)).max(0.01), (1.0 - busy(true)).max(0.01));
         let housing = &mut self.jobs[job].stream.housing;
-        *housing = Housing { stateful, homes, duty, stepped_duty, transfer: None, upload: None, ..*housing };
+        *housing = Housing {
+            stateful,
+            homes,
+            duty,
+            stepped_duty,
+            held: None,
+            transfer: None,
+            upload: None,
+            ..*housing
+        };
         self.hold_state(job);
     }
 
@@ -165,6 +176,9 @@ impl World<'_> {
             }
         });
         let whole = whole.collect_vec();
+        if housing.held.as_ref() == Some(&whole) {
+            return;
+        }
         let held = housing.homes.iter().map(|home| {
             (
                 home.host,
@@ -172,6 +186,7 @@ impl World<'_> {
             )
         });
         self.replace_holdings(job, held.sorted_by_key(|&(host, _)| host).collect());
+        self.jobs[job].stream.housing.held = Some(whole);
     }
 
     /// Steps windows and growth, and schedules the next step.
