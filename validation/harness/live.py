@@ -12,7 +12,6 @@ import measure
 from campaign import Spec, network, process
 from cluster import REST_PORT
 
-HERE = Path(__file__).resolve().parent
 ARGS = {
     "keys": 50_000,
     "zipf_exponent": 0.8,
@@ -85,10 +84,11 @@ def compare(out: Path) -> None:
     for spec in OTHERS:
         record, predicted = measure.run(spec, out / spec.name), predictions[spec.name]["throughput_rps"]
         measured = record["measured"].get("throughput_rps")
-        error = f"{predicted / measured - 1:+.1%}" if predicted and measured else record["outcome"]
-        print(
-            f"{spec.name}: predicted {predicted}, measured {measured} records a second: {error}", flush=True
-        )
+        if predicted and measured:
+            verdict = f"predicted {predicted:.0f}/s, measured {measured:.0f}/s: {predicted / measured - 1:+.1%}"
+        else:
+            verdict = f"predicted {predictions[spec.name]['outcome']}, measured {record['outcome']}"
+        print(f"{spec.name}: {verdict}", flush=True)
 
 
 if __name__ == "__main__":

@@ -128,6 +128,11 @@ def read_lines(path: Path) -> list[Record]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def write_lines(path: Path, records: list[Record]) -> None:
+    lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
+    path.write_text("".join(lines), encoding="utf-8")
+
+
 def merge_vectors(name: str, minor: str, records: list[Record]) -> None:
     """Puts one release's rows in place of those that it had."""
     path = VECTORS / f"{name}.jsonl"
@@ -137,8 +142,7 @@ def merge_vectors(name: str, minor: str, records: list[Record]) -> None:
         records = sorted(others + records, key=lambda record: numbers(record["flink"]))
     elif name == "key-groups" and records != stored:
         raise SystemExit(f"Flink {minor} assigns key groups differently from earlier releases")
-    lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
-    path.write_text("".join(lines), encoding="utf-8")
+    write_lines(path, records)
 
 
 def is_sizing(key: str) -> bool:
