@@ -46,6 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status, Error> {
     let (path, replace) = (&args.file.output, Replace::Nothing.or_force(args.file.force));
+    replace.check(path)?;
     let (options, written) = (args.layers.options(), Text::read(&args.scenario, text::SMALL)?);
     let scenario = Scenario::parse(&written.content, &args.scenario, &options)?;
     let fit = fit(&scenario, &Text::read(&args.observed, text::SMALL)?, &args.free)?;

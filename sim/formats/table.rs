@@ -2,116 +2,148 @@
 
 mod numbers;
 
+use csv::StringRecord;
 use itertools::Itertools;
 
+pub(super) use self::numbers::is_figure;
 use super::text::Text;
 use crate::origin::Problem;
 
 /// Later ones win a tie, since a comma is also found inside numbers.
 const SEPARATORS: [u8; 4] = *b",|;\t";
-/// The rows from which the separator and the header are told.
-const SAMPLE: usize = 200;
+/// The separator and the header are told from the first rows,
+const SAMPLE_ROWS: usize = 200;
+/// and the separator from no more bytes than these.
+const SAMPLE_BYTES: usize = 1 << 20;
 /// A year of one series at five-second steps is 13 million cells.
 const MAX_CELLS: usize = 20_000_000;
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
 
-/// A header and its rows.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Table {
+/// A header, and the rows below it that are not empty.
+#[derive(Clone, Debug)]
+pub struct Table<'a> {
     /// The columns' names; `column 1` and so on if the file has none.
     pub header: Vec<String>,
     /// The line of the header.
     pub header_line: u32,
-    /// The rows that are not empty.
-    pub rows: Vec<Row>,
+    text: &'a Text,
+    /// Row after row in one buffer, as a long trace has millions.
+    cells: StringRecord,
+    /// Where each row begins in the text.
+    offsets: Vec<usize>,
 }
 
-/// One row, as wide as the header.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Row {
-    /// Where it begins.
-    pub line: u32,
-    /// Trimmed. A number, also before a unit, is spelt `1234.5`.
-    pub cells: Vec<String>,
+/// One row, as wide as the header. Its cells are trimmed, and a number, also before a unit, is spelt `1234.5`.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    table: &'a Table<'a>,
+    index: usize,
 }
 
-impl Table {
+impl<'a> Row<'a> {
+    /// The cell in a column, counted from 0.
+    pub fn cell(self, column: usize) -> &'a str {
+        &self.table.cells[self.index * self.table.header.len() + column]
+    }
+
+    /// Every cell.
+    pub fn cells(self) -> impl Iterator<Item = &'a str> {
+        (0..self.table.header.len()).map(move |column| self.cell(column))
+    }
+
+    /// The line on which it begins.
+    pub fn line(self) -> u32 {
+        self.table.text.line_at(self.table.offsets[self.index])
+    }
+
+    /// A problem with this row.
+    pub fn problem(self, message: impl Into<String>, remedy: impl Into<String>) -> Problem {
+        self.table.text.problem(self.line(), message, remedy)
+    }
+}
+
+impl<'a> Table<'a> {
     /// Finds the table in a file. What could be read in two ways is an error.
-    pub fn parse(text: &Text) -> Result<Self, Problem> {
-        let separator =
-            SEPARATORS.into_iter().max_by_key(|separator| agreement(text, *separator)).unwrap_or(b',');
-        let mut cells = 0;
-        let mut rows = Vec::new();
-        for row in records(text, separator) {
-            cells += row.cells.len();
-            if cells > MAX_CELLS {
-                return Err(too_large(text));
-            }
-            rows.push(row);
-        }
-        let first_line =
-            rows.first().ok_or_else(|| text.problem(None, "has no rows", "export it again"))?.line;
-        let Row { line: header_line, cells: header } = match header_index(&rows) {
-            Some(index) => rows.drain(..=index).next_back().expect("the header is a row"),
-            None => Row {
-                line: first_line,
-                cells: (1..=rows[0].cells.len()).map(|n| format!("column {n}")).collect(),
-            },
+    pub fn parse(text: &'a Text) -> Result<Self, Problem> {
+        let bytes = text.content.as_bytes();
+        let separator = separator(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
+        let too_large = || {
+            let message = format!("has more than the limit of {MAX_CELLS} cells or {MAX_COLUMNS} columns");
+            text.problem(None, message, "export fewer series, or longer steps")
         };
-        if rows.len().saturating_mul(header.len()) > MAX_CELLS {
-            return Err(too_large(text));
+        if bytes.iter().filter(|byte| **byte == separator || **byte == b'\n').count() > MAX_CELLS {
+            return Err(too_large());
         }
-        rows.retain(|row| row.cells != header);
-        for row in &mut rows {
-            if row.cells.len() > header.len() {
-                let message = format!("has {} cells, but the header has {}", row.cells.len(), header.len());
+        let mut records = records(bytes, separator);
+        let sample = records.by_ref().take(SAMPLE_ROWS).collect_vec();
+        let first = sample.first().ok_or_else(|| text.problem(None, "has no rows", "export it again"))?;
+        if sample.iter().any(|record| record.cells.len() > MAX_COLUMNS) {
+            return Err(too_large());
+        }
+        let header_index = header_index(&sample);
+        let header: Vec<String> = match header_index {
+            Some(index) => sample[index].cells.iter().map(String::from).collect(),
+            None => (1..=first.cells.len()).map(|number| format!("column {number}")).collect(),
+        };
+        let header_line = text.line_at(sample[header_index.unwrap_or(0)].offset);
+
+        let (mut cells, mut offsets) = (StringRecord::new(), Vec::new());
+        let below = sample.into_iter().skip(header_index.map_or(0, |index| index + 1)).chain(records);
+        for record in below.filter(|record| record.cells != header) {
+            if record.cells.len() > header.len() {
+                let message =
+                    format!("has {} cells, but the header has {}", record.cells.len(), header.len());
                 let remedy = format!(
                     "name every column, and put quotes around a value that holds a {:?}",
                     separator as char
                 );
-                return Err(text.problem(row.line, message, remedy));
+                return Err(text.problem(text.line_at(record.offset), message, remedy));
             }
-            row.cells.resize(header.len(), String::new());
+            cells.extend(record.cells.iter().pad_using(header.len(), |_| ""));
+            offsets.push(record.offset);
+            if cells.len() > MAX_CELLS {
+                return Err(too_large());
+            }
         }
-        numbers::normalize(text, &mut rows, separator)?;
-        Ok(Self { header, header_line, rows })
+        let table = Self { header, header_line, text, cells, offsets };
+        Ok(Self { cells: numbers::respelt(&table, separator)?, ..table })
+    }
+
+    /// The rows, in the file's order.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        (0..self.offsets.len()).map(|index| Row { table: self, index })
+    }
+
+    /// A problem with the header.
+    pub fn problem(&self, message: impl Into<String>, remedy: impl Into<String>) -> Problem {
+        self.text.problem(self.header_line, message, remedy)
     }
 }
 
-fn too_large(text: &Text) -> Problem {
-    text.problem(
-        None,
-        format!("has more than the limit of {MAX_CELLS} cells"),
-        "export fewer series, or longer steps",
-    )
+/// A row as the file has it, less its trailing empty cells.
+struct Record {
+    offset: usize,
+    cells: StringRecord,
 }
 
-/// The rows that hold something, each without its trailing empty cells. Comments and Excel's `sep=;` are not rows.
-fn records(text: &Text, separator: u8) -> impl Iterator<Item = Row> {
-    let bytes = text.content.as_bytes();
+/// The rows that hold something. Comments and Excel's `sep=;` are not rows.
+fn records(bytes: &[u8], separator: u8) -> impl Iterator<Item = Record> {
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(bytes);
-    let (mut record, mut line, mut counted) = (csv::StringRecord::new(), 1, 0);
+    let mut raw = StringRecord::new();
     let all = std::iter::from_fn(move || {
-        reader.read_record(&mut record).ok()?.then_some(())?;
+        reader.read_record(&mut raw).ok()?.then_some(())?;
         // The reader's position is before the empty lines that it skips.
-        let start = record.position()?.byte() as usize;
-        let start = start + bytes[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        line += (counted..start)
-            .filter(|&at| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
-            .count() as u32;
-        counted = start;
-        let width = record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count();
-        Some(Row {
-            line,
-            cells: record
-                .iter()
-                .take(width.min(MAX_CELLS + 1))
-                .map(|cell| unquoted(cell.trim()).into())
-                .collect(),
-        })
+        let position = raw.position()?.byte() as usize;
+        let offset = position + bytes[position..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let width = raw.len() - raw.iter().rev().take_while(|cell| cell.trim().is_empty()).count();
+        let mut cells = StringRecord::with_capacity(raw.as_slice().len(), width);
+        cells.extend(raw.iter().take(width).map(|cell| unquoted(cell.trim())));
+        Some(Record { offset, cells })
     });
-    all.filter(|row| {
-        row.cells.first().is_some_and(|first| !first.starts_with("# ") && !first.starts_with("sep="))
+    all.filter(|record| {
+        record.cells.get(0).is_some_and(|first| !first.starts_with("# ") && !first.starts_with("sep="))
     })
 }
 
@@ -121,26 +153,28 @@ fn unquoted(cell: &str) -> &str {
     inside.unwrap_or(cell)
 }
 
-/// How many of the first rows this separator splits.
-fn agreement(text: &Text, separator: u8) -> usize {
-    records(text, separator).take(SAMPLE).filter(|row| row.cells.len() > 1).count()
+/// The one that splits the most rows.
+fn separator(sample: &[u8]) -> u8 {
+    let split_rows = |separator: &u8| {
+        records(sample, *separator).take(SAMPLE_ROWS).filter(|row| row.cells.len() > 1).count()
+    };
+    SEPARATORS.into_iter().max_by_key(split_rows).unwrap_or(b',')
 }
 
 /// The row of names right above the first row of data. Titles and notes above it are narrower, or not followed by data.
-fn header_index(rows: &[Row]) -> Option<usize> {
-    let sample = &rows[..rows.len().min(SAMPLE)];
-    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
+fn header_index(sample: &[Record]) -> Option<usize> {
+    let filled = |row: &Record| row.cells.iter().filter(|cell| !cell.is_empty()).count();
     let usual = sample.iter().map(filled).sorted().nth(sample.len() / 2)?;
-    let is_data = |row: &Row| row.cells.iter().any(|cell| numbers::is_figure(cell));
-    let is_names = |row: &Row, next: &Row| {
-        !is_data(row) || !numbers::is_figure(&row.cells[0]) && numbers::is_figure(&next.cells[0])
-    };
-    let is_wide = |row: &Row| filled(row) >= usual.min(2) && 2 * filled(row) > usual;
+    let is_data = |row: &Record| row.cells.iter().any(is_figure);
+    // A series may be named after an address, which looks like a figure.
+    let is_names =
+        |row: &Record, next: &Record| !is_data(row) || !is_figure(&row.cells[0]) && is_figure(&next.cells[0]);
+    let is_wide = |row: &Record| filled(row) >= usual.min(2) && 2 * filled(row) > usual;
     let above_data = sample
         .iter()
         .tuple_windows()
         .position(|(row, next)| is_wide(row) && is_names(row, next) && is_data(next));
     above_data.or_else(|| {
-        sample.iter().position(|row| filled(row) >= usual).filter(|index| !is_data(&rows[*index]))
+        sample.iter().position(|row| filled(row) >= usual).filter(|index| !is_data(&sample[*index]))
     })
 }

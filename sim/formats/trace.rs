@@ -1,37 +1,24 @@
 //! A load trace: a column of times and a column of rates, as Grafana or a spreadsheet exports them.
 
+mod rates;
 mod times;
 
 use std::path::Path;
 
 use itertools::Itertools;
 
-use super::table::{Row, Table};
-use super::text::{LARGE, Text};
+use super::MOST_SHOWN;
+use super::table::{Row, Table, is_figure};
+use super::text::{LARGE, Text, excerpt};
 use crate::origin::{Problem, Problems};
 use crate::results::{Code, Finding};
-use crate::units::{Instant, RecordRate, Seconds};
+use crate::units::{Dimension, Instant, RecordRate, Seconds};
 
 /// How exports spell a sample that is missing.
 const MISSING: [&str; 9] = ["", "-", "null", "nan", "n/a", "#n/a", "na", "undefined", "no data"];
 const SUMMARIES: [&str; 7] = ["total", "grand total", "sum", "average", "mean", "min", "max"];
-/// Grafana's and spreadsheets' multipliers. `m` is left out, as it is milli to one and million to the other.
-const MULTIPLIERS: [(&str, f64); 8] =
-    [("Mil", 1e6), ("Bil", 1e9), ("mil", 1e6), ("K", 1e3), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("B", 1e9)];
-/// What is counted. Anything else, such as bytes, is not a rate of records.
-const COUNTED: [&str; 14] =
-    ["", "c", "op", "r", "e", "req", "rd", "wr", "rec", "record", "row", "msg", "message", "event"];
-const PERIODS: [(&str, f64); 9] = [
-    ("s", 1.0),
-    ("sec", 1.0),
-    ("second", 1.0),
-    ("m", 60.0),
-    ("min", 60.0),
-    ("minute", 60.0),
-    ("h", 3600.0),
-    ("hour", 3600.0),
-    ("day", 86400.0),
-];
+/// A step of this many usual ones is a gap.
+const GAP: f64 = 1.5;
 
 /// Rates over time.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,10 +29,10 @@ pub struct Trace {
     pub findings: Vec<Finding>,
 }
 
-struct Sample {
-    at: f64,
-    rate: f64,
-    line: u32,
+struct Sample<'a> {
+    at: Instant,
+    rate: RecordRate,
+    row: Row<'a>,
 }
 
 /// Reads a trace. `column` names the series where the file has several.
@@ -55,133 +42,103 @@ pub fn read(path: &Path, column: Option<&str>) -> Result<Trace, Problems> {
 
 /// As [`read`], for text in memory.
 pub fn parse(text: &Text, column: Option<&str>) -> Result<Trace, Problems> {
-    let mut table = Table::parse(text)?;
+    let table = Table::parse(text)?;
+    let (mut names, mut rows) = (table.header.clone(), table.rows().collect_vec());
     // Below the header may stand a row of units, and below the samples their total.
-    let has_no_figure = |row: &Row| !row.cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
-    let is_summary = |row: &Row| row.cells.iter().any(|cell| SUMMARIES.contains(&&*cell.to_lowercase()));
-    while table.rows.pop_if(|row| has_no_figure(row) || is_summary(row)).is_some() {}
-    if table.rows.first().is_some_and(has_no_figure) {
-        let units = table.rows.remove(0).cells;
-        table
-            .header
-            .iter_mut()
-            .zip(units)
-            .filter(|(_, unit)| !is_missing(unit))
-            .for_each(|(name, unit)| *name += &format!(" ({unit})"));
+    let has_no_figure = |row: Row<'_>| !row.cells().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
+    let is_summary = |row: Row<'_>| row.cells().any(|cell| SUMMARIES.contains(&&*cell.to_lowercase()));
+    while rows.pop_if(|row| has_no_figure(*row) || is_summary(*row)).is_some() {}
+    if rows.first().is_some_and(|row| has_no_figure(*row)) {
+        for (name, unit) in names.iter_mut().zip(rows.remove(0).cells()).filter(|(_, unit)| !is_missing(unit))
+        {
+            *name += &format!(" ({unit})");
+        }
     }
-    let (time_columns, times) = times::read(text, &table)?;
-    let column = rate_column(text, &table, |index| !time_columns.contains(&index), column)?;
-    let period = period_in(&table.header[column]);
-    let mut samples = Vec::with_capacity(times.len());
-    for (row, at) in table.rows.iter().zip(times).filter(|(row, _)| !is_missing(&row.cells[column])) {
-        let rate = rate(&row.cells[column], period).ok_or_else(|| {
-            let message = format!("`{}` is not a rate of records", row.cells[column]);
-            text.problem(row.line, message, "write records a second, not below 0: 1200, 1.2K or 72K/min")
+    if rows.is_empty() {
+        return Err(text.problem(None, "has no rows below its header", "export it again").into());
+    }
+    let (time_columns, times) = times::read(&names, &rows)?;
+    let others = (0..names.len()).filter(|index| !time_columns.contains(index)).collect_vec();
+    let column = rate_column(&table, &rows, &others, column)?;
+    let unit = rates::Unit::in_header(&names[column]);
+
+    let mut samples = Vec::with_capacity(rows.len());
+    for (row, at) in rows.into_iter().zip(times).filter(|(row, _)| !is_missing(row.cell(column))) {
+        let rate = rates::read(row.cell(column), unit).ok_or_else(|| {
+            let message = format!("`{}` is not a rate of records", excerpt(row.cell(column)));
+            row.problem(message, "write records a second, not below 0: 1200, 1.2K or 72K/min")
         })?;
-        samples.push(Sample { at, rate, line: row.line });
+        samples.push(Sample { at, rate, row });
     }
-    samples.sort_by(|a, b| a.at.total_cmp(&b.at));
-    samples.dedup_by(|a, b| (a.at, a.rate) == (b.at, b.rate));
-    if let Some((a, b)) = samples.iter().tuple_windows().find(|(a, b)| a.at == b.at) {
-        let message = format!("has the same time as line {}, with another rate", a.line);
-        return Err(text
-            .problem(b.line, message, "export one series, or their sum, with the full time of each row")
-            .into());
-    }
+    samples.sort_by(|one, other| one.at.0.total_cmp(&other.at.0));
     let start =
         samples.first().ok_or_else(|| text.problem(None, "has no rates", "export a range that has data"))?.at;
-    let points = samples.iter().map(|sample| (Instant(sample.at - start), RecordRate(sample.rate))).collect();
-    Ok(Trace { points, findings: gaps(text, &samples).into_iter().collect() })
+    samples.iter_mut().for_each(|sample| sample.at = Instant::START + (sample.at - start));
+    samples.dedup_by(|later, earlier| (later.at, later.rate) == (earlier.at, earlier.rate));
+    if let Some((earlier, later)) = samples.iter().tuple_windows().find(|(one, next)| one.at == next.at) {
+        let message = format!("has the same time as line {}, with another rate", earlier.row.line());
+        let remedy = "export one series, or their sum, with the full time of each row";
+        return Err(later.row.problem(message, remedy).into());
+    }
+    let findings = Vec::from_iter(gaps(text, &samples));
+    Ok(Trace { points: samples.into_iter().map(|sample| (sample.at, sample.rate)).collect(), findings })
 }
 
 fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
 }
 
+/// The words of a column's name, in lower case.
+fn words(name: &str) -> impl Iterator<Item = String> {
+    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// The length of `min`, `hours` and so on.
+fn time_unit(word: &str) -> Option<Seconds> {
+    let word = if word == "millis" { "ms" } else { word };
+    let length = Dimension::Time.parse(&format!("1 {word}")).ok();
+    length.filter(|_| word.chars().all(char::is_alphabetic)).map(Seconds)
+}
+
+/// The one of `columns` that has this name, or else the only one with numbers.
 fn rate_column(
-    text: &Text,
-    table: &Table,
-    is_free: impl Fn(usize) -> bool,
+    table: &Table<'_>,
+    rows: &[Row<'_>],
+    columns: &[usize],
     named: Option<&str>,
 ) -> Result<usize, Problem> {
-    let has_numbers = |index: usize| table.rows.iter().any(|row| leading_number(&row.cells[index]).is_some());
     let is_series = |index: &usize| match named {
         Some(name) => table.header[*index].eq_ignore_ascii_case(name.trim()),
-        None => !table.header[*index].is_empty() && has_numbers(*index),
+        None => !table.header[*index].is_empty() && rows.iter().any(|row| is_figure(row.cell(*index))),
     };
-    let free = || (0..table.header.len()).filter(|index| is_free(*index));
-    free().filter(is_series).exactly_one().map_err(|series| {
-        let names = free().take(20).map(|index| format!("`{}`", table.header[index])).join(", ");
-        let (message, remedy) = match (named, series.count()) {
-            (Some(name), 0) => {
-                (format!("has no column `{name}`"), format!("set the load's `column` to one of {names}"))
-            }
+    columns.iter().copied().filter(is_series).exactly_one().map_err(|series| {
+        let quoted = |index: &usize| format!("`{}`", excerpt(&table.header[*index]));
+        let choose = format!(
+            "set the load's `column` to one of {}",
+            columns.iter().take(MOST_SHOWN).map(quoted).join(", ")
+        );
+        match (named, series.count()) {
+            (Some(name), 0) => table.problem(format!("has no column `{name}`"), choose),
             (None, 0) => {
-                ("has no column of rates beside its times".into(), "export a series that has data".into())
+                table.problem("has no column of rates beside its times", "export a series that has data")
             }
-            _ => (
-                "has several series".into(),
-                format!("set the load's `column` to one of {names}, or export their sum"),
-            ),
-        };
-        text.problem(table.header_line, message, remedy)
+            _ => table.problem("has several series", choose + ", or export their sum"),
+        }
     })
 }
 
-/// The number that a cell begins with, and the rest.
-fn leading_number(cell: &str) -> Option<(f64, &str)> {
-    let mut end = cell.find(|c: char| !c.is_ascii_digit() && !".-+eE".contains(c)).unwrap_or(cell.len());
-    end -= usize::from(cell[..end].ends_with(['e', 'E']));
-    Some((cell[..end].parse().ok().filter(|number: &f64| number.is_finite())?, cell[end..].trim()))
-}
-
-/// Records a second, from `1200`, `1.2K`, `1.2 K ops/s` or `72k rpm`.
-fn rate(cell: &str, usual_period: f64) -> Option<f64> {
-    let (number, unit) = leading_number(cell).filter(|(number, _)| *number >= 0.0)?;
-    // A `B` is billions only where it stands alone; `B/s` is bytes.
-    let multiplied = MULTIPLIERS
-        .iter()
-        .filter(|_| !unit.starts_with("B/"))
-        .find_map(|(mark, factor)| Some(factor / period_of(unit.strip_prefix(mark)?.trim(), usual_period)?));
-    Some(number * multiplied.or_else(|| period_of(unit, usual_period).map(f64::recip))?)
-        .filter(|rate| rate.is_finite())
-}
-
-fn period_of(unit: &str, usual: f64) -> Option<f64> {
-    let is_counted = |what: &str| {
-        COUNTED.iter().any(|counted| what.trim().trim_end_matches('s').eq_ignore_ascii_case(counted))
-    };
-    if is_counted(unit) {
-        return Some(usual);
-    }
-    let (_, period) = unit.split_once('/').or(unit.rsplit_once('p')).filter(|(what, _)| is_counted(what))?;
-    seconds_in(period.trim())
-}
-
-fn seconds_in(period: &str) -> Option<f64> {
-    PERIODS.iter().find(|(name, _)| *name == period).map(|(_, seconds)| *seconds)
-}
-
-/// The period that a header such as `records per minute` or `events/h` names; otherwise a second.
-fn period_in(header: &str) -> f64 {
-    let header = header.to_lowercase().replace('/', " per ");
-    let words = header.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.tuple_windows().find_map(|(per, period)| seconds_in(period).filter(|_| per == "per")).unwrap_or(1.0)
-}
-
 /// In an evenly sampled trace, the steps that are longer than the usual one.
-fn gaps(text: &Text, samples: &[Sample]) -> Option<Finding> {
-    let steps = || samples.iter().tuple_windows().map(|(a, b)| (b.at - a.at, b.line));
+fn gaps(text: &Text, samples: &[Sample<'_>]) -> Option<Finding> {
     let usual = times::usual_step(samples.iter().map(|sample| sample.at))?;
-    let gaps: Vec<_> = steps().filter(|(step, _)| *step > 1.5 * usual).collect();
-    let (longest, line) =
-        gaps.iter().max_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| 2 * gaps.len() < samples.len())?;
+    let steps = samples.iter().tuple_windows().map(|(one, next)| (next.at - one.at, next.row));
+    let gaps = steps.filter(|(step, _)| *step > usual * GAP).collect_vec();
+    let is_even = 2 * gaps.len() < samples.len();
+    let (longest, row) =
+        gaps.iter().max_by(|(one, _), (other, _)| one.0.total_cmp(&other.0)).filter(|_| is_even)?;
     let count = if gaps.len() == 1 { "a gap".into() } else { format!("the longest of {} gaps", gaps.len()) };
     let message = format!(
-        "{}: {count} ends here, {} against a usual step of {}; the rate before a gap holds across it",
-        text.origin(*line),
-        Seconds(*longest),
-        Seconds(usual)
+        "{}: {count} ends here, {longest} against a usual step of {usual}; the rate before a gap holds across it",
+        text.origin(row.line()),
     );
     Some(Finding::new(Code::TraceGap, message, "if nothing arrived in that time, fill it with zeros"))
 }

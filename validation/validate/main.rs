@@ -56,11 +56,11 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         chart("measured", "each from its family's one captured run", metric, ours.collect())
             .save(&output, "")?;
         let theirs = series.iter().filter(|series| series.metric == metric).flat_map(|series| {
-            series.rows.iter().map(|(settings, measured, predicted)| Prediction {
+            series.rows.iter().map(|row| Prediction {
                 group: series.name.into(),
-                label: format!("{} at {settings}", series.name),
-                measured: *measured,
-                predicted: *predicted,
+                label: format!("{} at {row}", series.name),
+                measured: row.published,
+                predicted: row.predicted,
             })
         });
         chart("published", "each series from one to three of its runs", metric, theirs.collect())
@@ -180,7 +180,7 @@ fn by_series(published: &[Series]) -> Table {
     let mut table = Table::new(["Series", "Predicted", "Mean error", "Largest", "a + b/n: mean"]);
     for series in published {
         let (ours, curve) = score::series_errors(series);
-        let largest = series.rows.iter().map(|row| error((row.1, row.2))).reduce(f64::max);
+        let largest = series.rows.iter().map(|row| error((row.published, row.predicted))).reduce(f64::max);
         table.row([
             series.name.into(),
             series.rows.len().to_string(),

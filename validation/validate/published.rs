@@ -19,10 +19,20 @@ const SERIES: [&str; 6] =
 pub struct Series {
     pub name: &'static str,
     pub metric: Metric,
-    /// The settings, the published figure and the predicted one, of each row that was not fitted.
-    pub rows: Vec<(String, f64, f64)>,
+    /// Those that were not fitted.
+    pub rows: Vec<Row>,
     /// What a + b/n predicts for the same rows, if the series varies the nodes.
     pub curve: Option<Vec<f64>>,
+}
+
+/// One configuration of a series.
+#[derive(derive_more::Display)]
+#[display("{settings}")]
+pub struct Row {
+    settings: String,
+    pub published: f64,
+    /// Zero if the job was predicted to fail.
+    pub predicted: f64,
 }
 
 /// Every series in `folder`.
@@ -42,19 +52,20 @@ fn one(folder: &Path, name: &'static str) -> Result<Series, Box<dyn std::error::
     let last = table.header.len() - 1;
     let metric: Metric = table.header[last].parse()?;
     let (mut rows, mut known, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-    for row in &table.rows {
-        let (first_setting, published): (f64, f64) = (row.cells[1].parse()?, row.cells[last].parse()?);
-        if row.cells[0] == "fit" {
+    for row in table.rows() {
+        let (first_setting, published): (f64, f64) = (row.cell(1).parse()?, row.cell(last).parse()?);
+        if row.cell(0) == "fit" {
             known.push((1.0 / first_setting, published));
             continue;
         }
         let mut point = scenario.clone();
         (1..last).try_for_each(|column| {
-            point.set(&table.header[column], &row.cells[column], &text.origin(row.line))
+            point.set(&table.header[column], row.cell(column), &text.origin(row.line()))
         })?;
         let result = simulate(&point.simulation()?, Detail::Summary)?.jobs.remove(0);
         let predicted = result.metrics.get(metric).filter(|_| result.outcome.runs());
-        rows.push((row.cells[1..last].join(" "), published, predicted.unwrap_or(0.0)));
+        let settings = (1..last).map(|column| row.cell(column)).join(" ");
+        rows.push(Row { settings, published, predicted: predicted.unwrap_or(0.0) });
         unknown.push(1.0 / first_setting);
     }
     let curve = (table.header[1] == "cluster.nodes").then(|| unknown.into_iter().map(line(&known)).collect());
@@ -63,8 +74,8 @@ fn one(folder: &Path, name: &'static str) -> Result<Series, Box<dyn std::error::
 
 /// The least-squares line through `points`, whose intercept may not be negative.
 fn line(points: &[(f64, f64)]) -> impl Fn(f64) -> f64 {
-    let mean = |term: fn(&(f64, f64)) -> f64| points.iter().map(term).sum::<f64>() / points.len() as f64;
-    let (x, y, xx, xy) = (mean(|p| p.0), mean(|p| p.1), mean(|p| p.0 * p.0), mean(|p| p.0 * p.1));
+    let mean = |term: fn(f64, f64) -> f64| super::score::mean(points.iter().map(|&(x, y)| term(x, y)));
+    let (x, y, xx, xy) = (mean(|x, _| x), mean(|_, y| y), mean(|x, _| x * x), mean(|x, y| x * y));
     let intercept = (y - x * (xy - x * y) / (xx - x * x)).max(0.0);
     let slope = (xy - intercept * x) / xx;
     move |x| intercept + slope * x

@@ -43,9 +43,13 @@ pub fn linear_error(cases: &[Case], case: &Case, metric: Metric) -> Option<f64> 
 
 /// The mean errors of slotsim and of a + b/n on a published series.
 pub fn series_errors(series: &Series) -> (f64, Option<f64>) {
-    let of_curve =
-        |curve: &Vec<f64>| mean(series.rows.iter().zip(curve).map(|(row, curve)| error((row.1, *curve))));
-    (mean(series.rows.iter().map(|row| error((row.1, row.2)))), series.curve.as_ref().map(of_curve))
+    let of_curve = |curve: &Vec<f64>| {
+        mean(series.rows.iter().zip(curve).map(|(row, curve)| error((row.published, *curve))))
+    };
+    (
+        mean(series.rows.iter().map(|row| error((row.published, row.predicted)))),
+        series.curve.as_ref().map(of_curve),
+    )
 }
 
 /// Every target. Each value is a share.

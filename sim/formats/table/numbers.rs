@@ -1,7 +1,8 @@
 //! Decimal commas and thousands separators, told from each column's own numbers.
 
-use super::Row;
-use crate::formats::text::Text;
+use csv::StringRecord;
+
+use super::Table;
 use crate::origin::Problem;
 
 /// What stands between groups of digits, besides the point and the comma.
@@ -17,54 +18,82 @@ enum Evidence {
     Ambiguous(char),
 }
 
+/// A cell that holds a number.
+struct Number<'a> {
+    digits: &'a str,
+    unit: &'a str,
+    evidence: Evidence,
+}
+
+/// The decimal marks that some numbers are sure to have.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Marks {
+    point: bool,
+    comma: bool,
+}
+
+impl Marks {
+    fn note(&mut self, evidence: Evidence) {
+        self.point |= evidence == Evidence::Mark('.');
+        self.comma |= evidence == Evidence::Mark(',');
+    }
+
+    /// The decimal mark of a number among these; none if nothing tells.
+    fn decide(self, evidence: Evidence, separator: u8) -> Option<char> {
+        match (evidence, self.point, self.comma) {
+            (Evidence::Mark(mark), ..) => Some(mark),
+            (Evidence::Nothing, ..) | (_, true, false) => Some('.'),
+            (_, false, true) => Some(','),
+            // Where the comma is the decimal mark, spreadsheets separate cells with something else.
+            (Evidence::Ambiguous('.'), false, false) if separator != b';' => Some('.'),
+            (Evidence::Ambiguous(_), ..) => None,
+        }
+    }
+}
+
 /// Whether a cell is a number or a date, and not a name.
-pub(super) fn is_figure(cell: &str) -> bool {
+pub(in crate::formats) fn is_figure(cell: &str) -> bool {
     cell.trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// Respells every number with a decimal point and no grouping.
-pub(super) fn normalize(text: &Text, rows: &mut [Row], separator: u8) -> Result<(), Problem> {
-    let width = rows.first().map_or(0, |row| row.cells.len());
-    let mut marks = vec![(false, false); width];
-    for row in rows.iter() {
-        for (cell, (point, comma)) in row.cells.iter().zip(&mut marks) {
-            let evidence = split(cell).map(|(.., evidence)| evidence);
-            *point |= evidence == Some(Evidence::Mark('.'));
-            *comma |= evidence == Some(Evidence::Mark(','));
-        }
-    }
-    let of_file = marks.iter().fold((false, false), |all, column| (all.0 || column.0, all.1 || column.1));
-    for row in rows {
-        for (cell, of_column) in row.cells.iter_mut().zip(&marks) {
-            let Some((digits, unit, evidence)) = split(cell) else { continue };
-            let mark = match (evidence, if *of_column == (false, false) { of_file } else { *of_column }) {
-                (Evidence::Mark(mark), _) => mark,
-                (Evidence::Nothing, _) | (_, (true, false)) => '.',
-                (_, (false, true)) => ',',
-                // Where the comma is the decimal mark, spreadsheets separate cells with something else.
-                (Evidence::Ambiguous('.'), (false, false)) if separator != b';' => '.',
-                (Evidence::Ambiguous(mark), _) => {
-                    let (whole, real) = (digits.replace(mark, ""), digits.replace(mark, "."));
-                    let message =
-                        format!("`{digits}` could be {whole} or {real}0, and no other number tells which");
-                    return Err(text.problem(
-                        row.line,
-                        message,
-                        "save the file without thousands separators, or write one decimal more",
-                    ));
-                }
-            };
-            if digits.contains(|c: char| !c.is_ascii_digit() && c != '-' && (c != '.' || mark != '.')) {
-                let kept = digits.chars().filter(|c| c.is_ascii_digit() || *c == mark || *c == '-');
-                *cell = kept.map(|c| if c == mark { '.' } else { c }).chain(unit.chars()).collect();
+/// The table's cells, with every number spelt with a decimal point and no grouping.
+pub(super) fn respelt(table: &Table<'_>, separator: u8) -> Result<StringRecord, Problem> {
+    let (mut of_file, mut of_columns) = (Marks::default(), vec![Marks::default(); table.header.len()]);
+    for row in table.rows() {
+        for (cell, of_column) in row.cells().zip(&mut of_columns) {
+            if let Some(Number { evidence, .. }) = split(cell) {
+                of_column.note(evidence);
+                of_file.note(evidence);
             }
         }
     }
-    Ok(())
+    of_columns.iter_mut().filter(|marks| **marks == Marks::default()).for_each(|marks| *marks = of_file);
+
+    let mut cells = StringRecord::with_capacity(table.cells.as_slice().len(), table.cells.len());
+    let mut spelt = String::new();
+    for row in table.rows() {
+        for (cell, marks) in row.cells().zip(&of_columns) {
+            let Some(Number { digits, unit, evidence }) = split(cell) else {
+                cells.push_field(cell);
+                continue;
+            };
+            let mark = marks.decide(evidence, separator).ok_or_else(|| {
+                let (whole, real) = (digits.replace(['.', ','], ""), digits.replace(',', "."));
+                let message =
+                    format!("`{digits}` could be {whole} or {real}0, and no other number tells which");
+                row.problem(message, "save the file without thousands separators, or write one decimal more")
+            })?;
+            let kept = digits.chars().filter(|c| c.is_ascii_digit() || *c == mark || *c == '-');
+            spelt.clear();
+            spelt.extend(kept.map(|c| if c == mark { '.' } else { c }).chain(unit.chars()));
+            cells.push_field(&spelt);
+        }
+    }
+    Ok(cells)
 }
 
-/// A number and the unit after it. None for a date, a version or any other text.
-fn split(cell: &str) -> Option<(&str, &str, Evidence)> {
+/// None for a date, a version or any other text.
+fn split(cell: &str) -> Option<Number<'_>> {
     let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell);
     let length =
         unsigned.find(|c: char| !c.is_ascii_digit() && !matches!(c, '.' | ',') && !SPACERS.contains(&c));
@@ -88,7 +117,7 @@ fn split(cell: &str) -> Option<(&str, &str, Evidence)> {
             }
         }
     };
-    Some((digits, unit, evidence))
+    Some(Number { digits, unit, evidence })
 }
 
 /// Whether `whole` is plain digits, or groups of three with one kind of separator.

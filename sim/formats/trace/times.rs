@@ -1,18 +1,27 @@
 //! A trace's times as seconds: dates in the usual orders, epoch times, serial days and offsets.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, Time};
+use jiff::fmt::strtime::{BrokenDownTime, Meridiem};
 
-use super::leading_number;
-use crate::formats::table::{Row, Table};
-use crate::formats::text::Text;
+use super::{time_unit, words};
+use crate::formats::table::Row;
+use crate::formats::text::excerpt;
 use crate::origin::Problem;
-use crate::units::Dimension;
+use crate::units::{Dimension, Instant, Seconds};
 
-const HOUR: f64 = 3600.0;
-const DAY: f64 = 24.0 * HOUR;
+const HOUR: Seconds = Seconds(3600.0);
+const DAY: Seconds = Seconds(86_400.0);
+/// Summer time ends before this time of the night.
+const LATEST_CHANGE: Seconds = Seconds(4.0 * HOUR.0);
+/// Past this, a number is no time in any unit.
+const LATEST: Instant = Instant(1e12);
+const TIME_WORDS: [&str; 5] = ["time", "timestamp", "date", "datetime", "ts"];
+/// The format of a clock that stands alone.
+const NO_DATE: &str = "";
 /// Every one is tried on the whole column. Those that fit must agree.
 const DATES: [&str; 18] = [
     "%Y-%m-%d",
@@ -32,198 +41,151 @@ const DATES: [&str; 18] = [
     "%b %d %Y",
     "%a %b %d %Y",
     "%a, %d %b %Y",
-    "",
-];
-/// Words of a header that give the unit of plain numbers.
-const UNITS: [(&str, f64); 14] = [
-    ("ms", 1e-3),
-    ("millis", 1e-3),
-    ("milliseconds", 1e-3),
-    ("s", 1.0),
-    ("sec", 1.0),
-    ("seconds", 1.0),
-    ("min", 60.0),
-    ("minute", 60.0),
-    ("minutes", 60.0),
-    ("h", HOUR),
-    ("hour", HOUR),
-    ("hours", HOUR),
-    ("day", DAY),
-    ("days", DAY),
+    NO_DATE,
 ];
 
-/// The column of times, or the two of a date and a clock, and each row's time in seconds.
-pub(super) fn read(text: &Text, table: &Table) -> Result<(Range<usize>, Vec<f64>), Problem> {
-    let first = table
-        .rows
-        .first()
-        .ok_or_else(|| text.problem(None, "has no rows below its header", "export it again"))?;
-    let is_named = |name: &String| {
-        words(name).any(|word| ["time", "timestamp", "date", "datetime", "ts"].contains(&&*word))
+/// The column of times, or the two of a date and a clock, and the time of each of one or more rows.
+pub(super) fn read(names: &[String], rows: &[Row<'_>]) -> Result<(Range<usize>, Vec<Instant>), Problem> {
+    let dated = rows[0].cells().position(|cell| DATES.iter().any(|format| moment(format, cell).is_some()));
+    if let Some(column) = dated {
+        let has_clock = rows[0].cells().nth(column + 1).is_some_and(|cell| clock(cell).is_some());
+        let columns = column..column + 1 + usize::from(has_clock);
+        return dates(rows, &columns).map(|times| (columns, times));
+    }
+    let names_times = |name: &String| {
+        let is_unit = name.len() > 1 && time_unit(name).is_some();
+        is_unit || words(name).any(|word| TIME_WORDS.contains(&&*word))
     };
-    let dated = first
-        .cells
-        .iter()
-        .position(|cell| DATES.iter().any(|format| Calendar::new(format).seconds(cell).is_some()));
-    let named = || {
-        table.header.iter().position(|name| {
-            is_named(name) || words(name).exactly_one().is_ok_and(|word| unit(&word).is_some())
-        })
-    };
-    let column = dated.or_else(named).unwrap_or(0);
-    let has_clock = dated.is_some() && first.cells.get(column + 1).is_some_and(|cell| clock(cell).is_some());
-    let columns = column..column + 1 + usize::from(has_clock);
-    let times = match dated {
-        Some(_) => dates(text, &table.rows, &columns)?,
-        None => numbers(text, table, column)?,
-    };
-    Ok((columns, times))
+    let column = names.iter().position(names_times).unwrap_or(0);
+    numbers(rows, column, &names[column]).map(|times| (column..column + 1, times))
 }
 
-fn words(header: &str) -> impl Iterator<Item = String> {
-    header.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase)
-}
-
-fn unit(word: &str) -> Option<f64> {
-    UNITS.iter().find(|(name, _)| *name == word).map(|(_, seconds)| *seconds)
-}
-
-fn not_a_time(text: &Text, line: u32, cell: &str) -> Problem {
+fn not_a_time(row: Row<'_>, cell: &str) -> Problem {
     let remedy =
         "give every row a time in one form: 2024-03-01 18:00:00, an epoch time, or seconds from the start";
-    text.problem(line, format!("`{cell}` is not a time like the others"), remedy)
+    row.problem(format!("`{}` is not a time like the others", excerpt(cell)), remedy)
 }
 
-fn numbers(text: &Text, table: &Table, column: usize) -> Result<Vec<f64>, Problem> {
-    let plain = |row: &Row| {
-        leading_number(&row.cells[column]).filter(|(_, rest)| rest.is_empty()).map(|(number, _)| number)
-    };
-    let header = &table.header[column];
+fn numbers(rows: &[Row<'_>], column: usize, name: &str) -> Result<Vec<Instant>, Problem> {
+    let plain = |row: &Row<'_>| row.cell(column).parse::<f64>().ok();
     let is_serial = || {
-        words(header).any(|word| word == "date")
-            || usual_step(table.rows.iter().filter_map(plain)) < Some(1.0)
+        words(name).any(|word| word == "date")
+            || usual_step(rows.iter().filter_map(plain).map(Instant)) < Some(Seconds(1.0))
     };
-    let unit = match plain(&table.rows[0]).unwrap_or(0.0) {
-        1e17.. => 1e-9,
-        1e14.. => 1e-6,
-        1e11.. => 1e-3,
-        1e8.. => 1.0,
-        _ if words(header).any(|word| unit(&word).is_some()) => {
-            words(header).find_map(|word| unit(&word)).unwrap_or(1.0)
-        }
+    let unit = match (plain(&rows[0]).unwrap_or(0.0), words(name).find_map(|word| time_unit(&word))) {
+        // An epoch time since 1973 shows its unit by its size.
+        (1e17.., _) => Seconds(1e-9),
+        (1e14.., _) => Seconds(1e-6),
+        (1e11.., _) => Seconds(1e-3),
+        (1e8.., _) => Seconds(1.0),
+        (_, Some(unit)) => unit,
         // A spreadsheet's own count of days, from 1982 to 2091.
-        3e4..7e4 if is_serial() => DAY,
-        _ => 1.0,
+        (3e4..7e4, None) if is_serial() => DAY,
+        _ => Seconds(1.0),
     };
-    let seconds = |row: &Row| {
-        let number =
-            plain(row).map(|number| if unit == DAY { (number * DAY).round() } else { number * unit });
-        let seconds = number.or_else(|| Dimension::Time.parse(&row.cells[column]).ok());
-        seconds
-            .filter(|seconds| seconds.abs() < 1e12)
-            .ok_or_else(|| not_a_time(text, row.line, &row.cells[column]))
+    let time = |row: &Row<'_>| {
+        let seconds = match plain(row) {
+            Some(days) if unit == DAY => Some((days * DAY.0).round()),
+            Some(number) => Some(number * unit.0),
+            None => Dimension::Time.parse(row.cell(column)).ok(),
+        };
+        let time = seconds.filter(|seconds| seconds.abs() < LATEST.0).map(Instant);
+        time.ok_or_else(|| not_a_time(*row, row.cell(column)))
     };
-    table.rows.iter().map(seconds).collect()
+    rows.iter().map(time).collect()
 }
 
-fn dates(text: &Text, rows: &[Row], columns: &Range<usize>) -> Result<Vec<f64>, Problem> {
-    let cell = |row: &Row| row.cells[columns.clone()].join(" ");
-    let under = |format| {
-        let mut calendar = Calendar::new(format);
-        let times: Result<Vec<f64>, usize> =
-            rows.iter().zip(0..).map(|(row, index)| calendar.seconds(&cell(row)).ok_or(index)).collect();
-        times.map(|times| unwind(times, format.is_empty()))
+fn dates<'a>(rows: &[Row<'a>], columns: &Range<usize>) -> Result<Vec<Instant>, Problem> {
+    let cell = |row: Row<'a>| match columns.len() {
+        1 => Cow::from(row.cell(columns.start)),
+        _ => Cow::from(columns.clone().map(|column| row.cell(column)).join(" ")),
     };
-    let (readings, failures): (Vec<_>, Vec<_>) = DATES.into_iter().map(under).partition_result();
+    // The times in one format, or the first row that is not in it.
+    let in_format = |format| -> Result<Vec<Instant>, usize> {
+        let times = rows.iter().enumerate().map(|(index, row)| moment(format, &cell(*row)).ok_or(index));
+        Ok(unwind(times.try_collect()?, format == NO_DATE))
+    };
+    let (readings, failures): (Vec<_>, Vec<_>) = DATES.into_iter().map(in_format).partition_result();
     let differs =
-        |index: &usize| !readings.iter().map(|times| (times[*index] - times[0]).round() as i64).all_equal();
-    if let Some(row) = (0..rows.len()).find(differs).map(|index| &rows[index]) {
-        let message =
-            format!("`{}` could have the day or the month first, and no other date tells which", cell(row));
-        return Err(text.problem(row.line, message, "format the dates as 2024-03-01"));
+        |index: &usize| !readings.iter().map(|times| (times[*index] - times[0]).0.round()).all_equal();
+    if let Some(row) = (0..rows.len()).find(differs).map(|index| rows[index]) {
+        let message = format!(
+            "`{}` could have the day or the month first, and no other date tells which",
+            excerpt(&cell(row))
+        );
+        return Err(row.problem(message, "format the dates as 2024-03-01"));
     }
     readings.into_iter().next().ok_or_else(|| {
-        let row = &rows[failures.into_iter().max().unwrap_or(0)];
-        not_a_time(text, row.line, &cell(row))
+        let row = rows[failures.into_iter().max().unwrap_or(0)];
+        not_a_time(row, &cell(row))
     })
 }
 
 /// Takes out the jumps back of a local clock: at midnight if it has no date, and when summer time ends.
-fn unwind(mut times: Vec<f64>, has_no_date: bool) -> Vec<f64> {
-    let step = usual_step(times.iter().copied()).filter(|step| *step > 0.0).unwrap_or(f64::NAN);
-    let mut shift = 0.0;
+fn unwind(mut times: Vec<Instant>, has_no_date: bool) -> Vec<Instant> {
+    let step = usual_step(times.iter().copied()).filter(|step| *step > Seconds::ZERO);
+    let mut shift = Seconds::ZERO;
     for index in 1..times.len() {
         let jump = times[index] + shift - times[index - 1];
-        if has_no_date && jump < -DAY / 2.0 {
+        let repeats_an_hour =
+            jump <= Seconds::ZERO && step.is_some_and(|step| (jump + HOUR - step).0.abs() < 1.0);
+        if has_no_date && jump < DAY * -0.5 {
             shift += DAY;
-        } else if jump <= 0.0 && (jump + HOUR - step).abs() < 1.0 && times[index].rem_euclid(DAY) < 4.0 * HOUR
-        {
+        } else if repeats_an_hour && times[index].0.rem_euclid(DAY.0) < LATEST_CHANGE.0 {
             shift += HOUR;
         }
-        times[index] += shift;
+        times[index] = times[index] + shift;
     }
     times
 }
 
 /// The median difference between neighbours.
-pub(super) fn usual_step(times: impl Iterator<Item = f64>) -> Option<f64> {
-    let mut steps: Vec<f64> = times.tuple_windows().map(|(a, b)| b - a).collect();
+pub(super) fn usual_step(times: impl Iterator<Item = Instant>) -> Option<Seconds> {
+    let mut steps = times.tuple_windows().map(|(one, next)| (next - one).0).collect_vec();
     let middle = steps.len().checked_sub(1)? / 2;
-    Some(*steps.select_nth_unstable_by(middle, f64::total_cmp).1)
+    Some(Seconds(*steps.select_nth_unstable_by(middle, f64::total_cmp).1))
 }
 
-/// Reads dates in one format. It remembers the last, since most rows repeat it.
-struct Calendar {
-    format: &'static str,
-    last: Option<(String, f64)>,
+/// What the start of `text` says in the first of `formats` that fits, and the rest.
+fn prefix<'a>(formats: &[&str], text: &'a str) -> Option<(BrokenDownTime, &'a str)> {
+    let (fields, length) =
+        formats.iter().find_map(|format| BrokenDownTime::parse_prefix(format, text).ok())?;
+    Some((fields, text.get(length..)?.trim_start()))
 }
 
-impl Calendar {
-    fn new(format: &'static str) -> Self {
-        Self { format, last: None }
+/// A date in this format, with or without a clock, counted from 1970.
+fn moment(format: &str, cell: &str) -> Option<Instant> {
+    if format == NO_DATE {
+        return Some(Instant::START + clock(cell)?);
     }
-
-    fn seconds(&mut self, cell: &str) -> Option<f64> {
-        let hour =
-            cell.find(':').map(|colon| cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        let (day, time) = cell.split_at(hour.unwrap_or(cell.len()));
-        let day = day.trim_end_matches([' ', 'T', ',', '@']);
-        if self.format.is_empty() {
-            return clock(time).filter(|_| day.is_empty());
-        }
-        if self.last.as_ref().is_none_or(|(last, _)| last != day) {
-            let parsed = Date::strptime(self.format, day)
-                .ok()
-                .filter(|parsed| parsed.year() > 999 || !self.format.starts_with("%Y"))?;
-            self.last = Some((day.into(), parsed.duration_since(date(1970, 1, 1)).as_secs_f64()));
-        }
-        Some(self.last.as_ref()?.1 + if time.is_empty() { 0.0 } else { clock(time)? })
+    let (fields, rest) = prefix(&[format], cell)?;
+    // A year of two digits is last in a date, never first.
+    let date = fields.to_date().ok().filter(|date| date.year() > 999 || !format.starts_with("%Y"))?;
+    let midnight = Instant(date.duration_since(Date::constant(1970, 1, 1)).as_secs_f64());
+    match rest.trim_start_matches([' ', 'T', ',', '@']) {
+        "" => Some(midnight),
+        time => Some(midnight + clock(time)?),
     }
 }
 
-/// Seconds since midnight in UTC, from `18:05`, `6:05:00 PM` or `18:05:00.250+02:00`.
-fn clock(text: &str) -> Option<f64> {
-    let (digits, rest) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(text.len()));
-    let mut parts = digits.split(':');
-    let (mut hour, minute): (u8, u8) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-    let second: f64 = parts.next().map_or(Some(0.0), |second| second.replace(',', ".").parse().ok())?;
-    let mut zone = rest.trim();
-    if let Some(half) =
-        zone.get(..2).and_then(|half| ["am", "pm"].iter().position(|name| half.eq_ignore_ascii_case(name)))
+/// The time since midnight in UTC, from `18:05`, `6:05:00 PM` or `18:05:00.250+02:00`.
+fn clock(text: &str) -> Option<Seconds> {
+    let text = if text.contains(',') { Cow::from(text.replace(',', ".")) } else { text.into() };
+    let (fields, mut rest) = prefix(&["%H:%M:%S%.f", "%H:%M"], &text)?;
+    let mut time = Seconds(fields.to_time().ok()?.duration_since(Time::midnight()).as_secs_f64());
+    if !rest.is_empty()
+        && let Some((half, after)) = prefix(&["%p"], rest)
     {
-        (hour, zone) = (hour % 12 + 12 * half as u8, &zone[2..]);
+        let noon = DAY / 2.0;
+        time = Seconds(time.0 % noon.0) + if half.meridiem()? == Meridiem::PM { noon } else { Seconds::ZERO };
+        rest = after;
     }
-    let zone = zone.trim_start().trim_start_matches(|c: char| c.is_ascii_uppercase()).split(' ').next()?;
-    let offset = match zone.split_at_checked(1) {
-        None => 0.0,
-        Some((sign @ ("+" | "-"), digits)) => {
-            let number: u16 = digits.replace(':', "").parse().ok()?;
-            let minutes = if digits.len() <= 2 { number * 60 } else { number / 100 * 60 + number % 100 };
-            f64::from(minutes) * if sign == "+" { 60.0 } else { -60.0 }
+    // A zone's name is the same in every row, or changes as `unwind` expects.
+    match rest.trim_start_matches(|c: char| c.is_ascii_uppercase()) {
+        "" => Some(time),
+        offset => {
+            let (zone, _) = prefix(&["%z", "%:::z"], offset)?;
+            Some(time - Seconds(zone.offset()?.seconds().into()))
         }
-        Some(_) => return None,
-    };
-    (hour <= 24 && minute < 60 && second < 61.0)
-        .then(|| f64::from(hour) * HOUR + f64::from(minute) * 60.0 + second - offset)
+    }
 }

@@ -49,24 +49,20 @@ pub fn usual(scenario: &Scenario, simulation: &Simulation) -> (Vec<Cost>, Vec<Co
         first.push(of_operators(job, "cpu", |operator| operator.cpu));
         let wait = of_operators(job, "wait", |operator| operator.wait);
         if job.operators.iter().any(|operator| operator.wait > Seconds::ZERO) {
-            &mut first
+            first.push(wait);
         } else {
-            &mut further
+            further.push(wait);
         }
-        .push(wait);
         if job.mode != Mode::Streaming {
             first.push(Cost::single(&format!("job.{}.overhead", job.name), Dimension::Time, job.overhead.0));
         }
     }
     // With several kinds of node, no one path stands for their hardware.
-    if simulation.cluster.groups.len() == 1 {
-        further.extend(
-            ["cluster.disk", "cluster.network"].iter().filter_map(|path| Cost::named(scenario, path).ok()),
-        );
-    }
-    further.push(Cost::single("constants.spill_byte", Dimension::Time, simulation.constants.spill_byte.0));
-    further
-        .extend(Cost::named(scenario, "cluster.speed").ok().filter(|_| simulation.cluster.groups.len() == 1));
+    let hardware = |path| Cost::named(scenario, path).ok().filter(|_| simulation.cluster.groups.len() == 1);
+    let spilling = Cost::single("constants.spill_byte", Dimension::Time, simulation.constants.spill_byte.0);
+    let others =
+        [hardware("cluster.disk"), hardware("cluster.network"), Some(spilling), hardware("cluster.speed")];
+    further.extend(others.into_iter().flatten());
     (first, further)
 }
 

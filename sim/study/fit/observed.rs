@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::formats::secrets;
 use crate::formats::table::{Row, Table};
-use crate::formats::text::Text;
+use crate::formats::text::{Text, excerpt};
+use crate::formats::{MOST_SHOWN, secrets};
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::Metric;
 use crate::scenario::Scenario;
+use crate::study::median;
 use crate::units::Dimension;
 
 /// Each is simulated some hundred times.
@@ -20,27 +21,41 @@ const LABELS: [&str; 6] = ["", "run", "name", "note", "comment", "date"];
 
 /// The runs of one configuration.
 pub struct Observed {
+    pub configuration: Configuration,
+    /// Its first row.
+    origin: Origin,
+    pub figures: BTreeMap<Metric, Figure>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Configuration {
     /// Paths with their values.
-    pub settings: Vec<(String, String)>,
+    settings: Vec<(String, String)>,
     /// The position of the job among the scenario's.
     pub job: usize,
-    /// Its first row.
-    pub origin: Origin,
-    /// Each figure's values, in the unit that its name gives.
-    pub figures: BTreeMap<Metric, Vec<f64>>,
+}
+
+/// One result of a configuration's runs.
+pub struct Figure {
+    /// In the unit that its name gives.
+    pub median: f64,
+    pub runs: usize,
 }
 
 impl Observed {
     /// The scenario in this configuration.
     pub fn apply(&self, scenario: &Scenario) -> Result<Scenario, Problems> {
         let mut scenario = scenario.clone();
-        self.settings.iter().try_for_each(|(path, value)| scenario.set(path, value, &self.origin))?;
+        for (path, value) in &self.configuration.settings {
+            scenario.set(path, value, &self.origin)?;
+        }
         Ok(scenario)
     }
 
     /// The settings, for people.
     pub fn label(&self) -> String {
-        self.settings.iter().map(|(path, value)| format!("{path}={}", secrets::hide(path, value))).join(" ")
+        let settings = self.configuration.settings.iter();
+        settings.map(|(path, value)| format!("{path}={}", secrets::hide(path, value))).join(" ")
     }
 }
 
@@ -54,61 +69,76 @@ enum Column {
 /// Reads the table, and gathers the repeats of each configuration.
 pub fn read(text: &Text, scenario: &Scenario) -> Result<Vec<Observed>, Problems> {
     let table = Table::parse(text)?;
-    let mut problems = Vec::new();
     let columns = table.header.iter().map(|name| column(name)).collect_vec();
-    let mut at_header =
-        |message: String, remedy: &str| problems.push(text.problem(table.header_line, message, remedy));
-    for name in table.header.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase())
-    {
-        at_header(format!("the column `{name}` stands twice"), "keep one of them");
-    }
-    for column in &columns {
-        if let Column::Figure(metric) = column
-            && metric.is_exact()
-        {
-            let remedy = "remove it, or name the setting, such as flink.taskmanagers";
-            at_header(format!("`{metric}` follows from the settings, and no cost changes it"), remedy);
-        }
-    }
-    if !columns.iter().any(|column| matches!(column, Column::Figure(_))) {
-        at_header(
-            "no column is a result".into(),
-            "name one as `slotsim run` does: runtime_s, throughput_rps, ...",
-        );
-    }
-    if !problems.is_empty() {
-        return Err(Problems(problems));
-    }
+    refuse_any(faults_of_header(&table, &columns))?;
 
     let simulation = scenario.simulation()?;
     let jobs = simulation.applications.iter().flat_map(|application| &application.jobs);
     let jobs = jobs.map(|job| job.name.as_str()).collect_vec();
-    let mut runs: IndexMap<_, Observed> = IndexMap::new();
-    for row in &table.rows {
-        match one_run(text, row, &columns, &jobs) {
-            Ok(run) if run.figures.is_empty() => {}
-            Ok(run) => match runs.get_mut(&(run.job, run.settings.clone())) {
-                Some(earlier) => {
-                    run.figures
-                        .into_iter()
-                        .for_each(|(metric, new)| earlier.figures.entry(metric).or_default().extend(new));
-                }
-                None => drop(runs.insert((run.job, run.settings.clone()), run)),
-            },
-            Err(problem) => problems.push(problem),
-        }
-    }
-    if problems.is_empty() && !(1..=MOST_CONFIGURATIONS).contains(&runs.len()) {
+    let count_problem = |count: &str| {
         let remedy =
             format!("give from 1 to {MOST_CONFIGURATIONS}; three to ten that differ widely are enough");
-        return Err(text
-            .problem(None, format!("has {} configurations with a result", runs.len()), remedy)
-            .into());
+        Err(text.problem(None, format!("has {count} configurations with a result"), remedy).into())
+    };
+    let (mut repeats, mut problems) = (IndexMap::new(), Vec::new());
+    for row in table.rows() {
+        match one_run(row, &columns, &jobs) {
+            Ok((_, figures)) if figures.is_empty() => {}
+            Ok((configuration, figures)) => {
+                let (_, all) = repeats.entry(configuration).or_insert((row, Vec::new()));
+                all.extend(figures);
+            }
+            Err(problem) => problems.push(problem),
+        }
+        if problems.len() == MOST_SHOWN {
+            break;
+        } else if repeats.len() > MOST_CONFIGURATIONS {
+            return count_problem(&format!("more than {MOST_CONFIGURATIONS}"));
+        }
     }
-    let refusals = runs.values().filter_map(|run| run.apply(scenario).and_then(|set| set.simulation()).err());
-    problems.extend(refusals.flat_map(|problems| problems.0));
-    let problems = problems.into_iter().unique_by(|problem| problem.message.clone()).take(20).collect_vec();
-    if problems.is_empty() { Ok(runs.into_values().collect()) } else { Err(Problems(problems)) }
+    if problems.is_empty() && repeats.is_empty() {
+        return count_problem("no");
+    }
+
+    let observed = repeats.into_iter().map(|(configuration, (first, figures))| {
+        let figure = |(metric, values): (Metric, Vec<f64>)| {
+            Some((metric, Figure { runs: values.len(), median: median(values)? }))
+        };
+        let figures = figures.into_iter().into_group_map().into_iter().filter_map(figure).collect();
+        Observed { configuration, origin: text.origin(first.line()), figures }
+    });
+    let observed = observed.collect_vec();
+    let refusals =
+        observed.iter().filter_map(|runs| runs.apply(scenario).and_then(|set| set.simulation()).err());
+    refuse_any(problems.into_iter().chain(refusals.flat_map(|problems| problems.0)))?;
+    Ok(observed)
+}
+
+fn refuse_any(problems: impl IntoIterator<Item = Problem>) -> Result<(), Problems> {
+    let shown =
+        problems.into_iter().unique_by(|problem| problem.message.clone()).take(MOST_SHOWN).collect_vec();
+    if shown.is_empty() { Ok(()) } else { Err(Problems(shown)) }
+}
+
+fn faults_of_header(table: &Table<'_>, columns: &[Column]) -> Vec<Problem> {
+    let repeated =
+        table.header.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase());
+    let mut problems = repeated
+        .map(|name| table.problem(format!("the column `{}` stands twice", excerpt(name)), "keep one of them"))
+        .collect_vec();
+    let metrics = columns.iter().filter_map(|column| match column {
+        Column::Figure(metric) => Some(metric),
+        _ => None,
+    });
+    if metrics.clone().next().is_none() {
+        let remedy = "name one as `slotsim run` does: runtime_s, throughput_rps, ...";
+        problems.push(table.problem("no column is a result", remedy));
+    }
+    problems.extend(metrics.filter(|metric| metric.is_exact()).map(|metric| {
+        let remedy = "remove it, or name the setting, such as flink.taskmanagers";
+        table.problem(format!("`{metric}` follows from the settings, and no cost changes it"), remedy)
+    }));
+    problems
 }
 
 fn column(name: &str) -> Column {
@@ -124,36 +154,37 @@ fn column(name: &str) -> Column {
     }
 }
 
-fn one_run(text: &Text, row: &Row, columns: &[Column], jobs: &[&str]) -> Result<Observed, Problem> {
-    let (mut settings, mut figures, mut job) = (Vec::new(), BTreeMap::new(), (jobs.len() == 1).then_some(0));
-    for (column, cell) in columns.iter().zip(&row.cells).filter(|(_, cell)| !cell.is_empty()) {
+fn one_run(
+    row: Row<'_>,
+    columns: &[Column],
+    jobs: &[&str],
+) -> Result<(Configuration, Vec<(Metric, f64)>), Problem> {
+    let (mut settings, mut figures, mut job) = (Vec::new(), Vec::new(), (jobs.len() == 1).then_some(0));
+    for (column, cell) in columns.iter().zip(row.cells()).filter(|(_, cell)| !cell.is_empty()) {
         match column {
-            Column::Setting(path) => settings.push((path.clone(), cell.clone())),
-            Column::Job => job = jobs.iter().position(|name| name == cell),
+            Column::Setting(path) => settings.push((path.clone(), cell.into())),
+            Column::Job => job = jobs.iter().position(|name| *name == cell),
             Column::Label => {}
             Column::Figure(metric) => {
-                let with_unit = || metric.dimension().parse(cell).map(|value| value / metric.unit());
-                let must_be_positive = matches!(metric, Metric::RuntimeS | Metric::ThroughputRps);
-                let value = (cell.parse().or_else(|_| with_unit()).ok())
-                    .filter(|value: &f64| {
-                        value.is_finite() && (*value > 0.0 || (*value == 0.0 && !must_be_positive))
-                    })
-                    .ok_or_else(|| {
-                        let remedy =
-                            format!("write {}, or leave the cell empty", Dimension::Number.expected());
-                        text.problem(
-                            row.line,
-                            format!("`{}` is no value of `{metric}`", cell.escape_debug()),
-                            remedy,
-                        )
-                    })?;
-                figures.insert(*metric, vec![value]);
+                let value = figure(*metric, cell).ok_or_else(|| {
+                    let remedy = format!("write {}, or leave the cell empty", Dimension::Number.expected());
+                    row.problem(format!("`{}` is no value of `{metric}`", excerpt(cell)), remedy)
+                })?;
+                figures.push((*metric, value));
             }
         }
     }
     let job = job.ok_or_else(|| {
         let remedy = format!("give it a column `job` with one of: {}", jobs.join(", "));
-        text.problem(row.line, "the row names none of the scenario's jobs", remedy)
+        row.problem("the row names none of the scenario's jobs", remedy)
     })?;
-    Ok(Observed { settings, job, origin: text.origin(row.line), figures })
+    Ok((Configuration { settings, job }, figures))
+}
+
+/// A plain number in the metric's own unit, or one with any unit of its kind.
+fn figure(metric: Metric, cell: &str) -> Option<f64> {
+    let with_unit = || metric.dimension().parse(cell).map(|value| value / metric.unit());
+    let may_be_zero = !matches!(metric, Metric::RuntimeS | Metric::ThroughputRps);
+    let value: f64 = cell.parse().or_else(|_| with_unit()).ok()?;
+    (value.is_normal() && value > 0.0 || value == 0.0 && may_be_zero).then_some(value)
 }

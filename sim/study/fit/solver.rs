@@ -1,18 +1,19 @@
 //! Least squares over the logarithms of the costs' factors, which keeps every cost positive.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
 use nalgebra::{DMatrix, DVector, Dyn, Owned};
 use rayon::prelude::*;
 
 use super::costs::Cost;
-use super::observed::Observed;
+use super::observed::{Figure, Observed};
 use super::{Residual, Tuned};
 use crate::model::{Detail, simulate};
 use crate::origin::Origin;
-use crate::results::{JobResult, Outcome};
+use crate::results::{JobResult, Metric, Outcome};
 use crate::scenario::Scenario;
-use crate::study::median;
 
 /// The residual of a run that fails in the simulation: as bad as a factor of twenty.
 const FAILED: f64 = 3.0;
@@ -22,6 +23,8 @@ const PRIOR: f64 = 1e-3;
 const STEP: f64 = 0.02;
 /// No factor goes beyond e to this power, either way.
 const REACH: f64 = 16.0;
+/// Where a search may begin, as powers of e. The nearer ones win a tie.
+const STARTS: [i8; 11] = [0, -1, 1, -2, 2, -3, 3, -5, 5, -7, 7];
 /// A cost is unseen if changing it by a factor of e moves no figure by this share.
 const UNSEEN: f64 = 0.005;
 /// Costs are confounded if the others can mimic one's effect to within this share.
@@ -59,7 +62,7 @@ impl<'a> Trial<'a> {
     pub fn solve(self) -> Self {
         // A cost that does not bind has no slope, so each is first tried over the whole range, to see where one does.
         let starts = (0..self.costs.len()).map(|cost| {
-            let tries = [0, -1, 1, -2, 2, -3, 3, -5, 5, -7, 7].map(|log| self.moved(cost, log.into()));
+            let tries = STARTS.map(|log| self.moved(cost, log.into()));
             tries.into_iter().min_by(Self::by_objective).unwrap_or_else(|| self.clone())
         });
         let starts = starts.unique_by(|start| start.logs.iter().map(|log| log.to_bits()).collect_vec());
@@ -88,18 +91,15 @@ impl<'a> Trial<'a> {
 
     fn at(mut self, logs: DVector<f64>) -> Self {
         self.logs = logs.map(|log| log.clamp(-REACH, REACH));
-        self.misses = self.report().iter().map(|residual| self.miss(residual)).collect();
+        let residuals = self.report();
+        let scales = scales(&residuals);
+        let miss = |residual: &Residual| match (residual.fitted, scales.get(&residual.metric)) {
+            (None, _) => FAILED,
+            (Some(fitted), Some(scale)) => ((fitted - residual.observed) / scale).min(FAILED),
+            (Some(fitted), None) => (fitted / residual.observed).ln().clamp(-REACH, REACH),
+        };
+        self.misses = residuals.iter().map(miss).collect();
         self
-    }
-
-    fn miss(&self, residual: &Residual) -> f64 {
-        let Some(fitted) = residual.fitted else { return FAILED };
-        let all = || self.runs.iter().filter_map(|run| run.figures.get(&residual.metric)).flatten().copied();
-        match all().fold(f64::INFINITY, f64::min) {
-            least if least > 0.0 => (fitted / residual.observed).ln().max(-REACH),
-            // A figure that can be zero, such as spilled bytes, is judged against its largest value.
-            _ => ((fitted - residual.observed) / all().fold(1e-9, f64::max)).min(FAILED),
-        }
     }
 
     pub fn values(&self) -> Vec<Tuned> {
@@ -122,27 +122,18 @@ impl<'a> Trial<'a> {
             self.values().iter().all(|tuned| scenario.set_number(&tuned.path, tuned.after, &origin).is_ok());
         let result = |run: &Observed| -> Option<JobResult> {
             let simulation = run.apply(&scenario).ok().filter(|_| allowed)?.simulation().ok()?;
-            simulate(&simulation, Detail::Summary).ok()?.jobs.into_iter().nth(run.job)
+            simulate(&simulation, Detail::Summary).ok()?.jobs.into_iter().nth(run.configuration.job)
         };
         let residuals = |run: &'a Observed| {
             let result = result(run);
-            run.figures.iter().map(move |(metric, values)| {
-                let observed = median(values.iter().copied()).unwrap_or(0.0);
+            run.figures.iter().map(move |(&metric, &Figure { median: observed, runs })| {
                 let outcome = result.as_ref().map_or(Outcome::InvalidConfig, |result| result.outcome);
                 let fitted =
-                    result.as_ref().filter(|_| outcome.runs()).and_then(|result| result.metrics.get(*metric));
+                    result.as_ref().filter(|_| outcome.runs()).and_then(|result| result.metrics.get(metric));
                 let error =
                     fitted.map(|fitted| if fitted == observed { 0.0 } else { fitted / observed - 1.0 });
                 let error = error.filter(|error| error.is_finite());
-                Residual {
-                    settings: run.label(),
-                    metric: *metric,
-                    observed,
-                    runs: values.len(),
-                    outcome,
-                    fitted,
-                    error,
-                }
+                Residual { settings: run.label(), metric, observed, runs, outcome, fitted, error }
             })
         };
         self.runs.par_iter().flat_map_iter(residuals).collect()
@@ -185,6 +176,17 @@ impl<'a> Trial<'a> {
         );
         doubts
     }
+}
+
+/// The largest value of each figure that was also seen at zero, as spilled bytes can be. With no relative error
+/// to go by, it is judged against that.
+fn scales(residuals: &[Residual]) -> BTreeMap<Metric, f64> {
+    let at_zero = residuals.iter().filter(|residual| residual.observed == 0.0);
+    let mut scales: BTreeMap<_, _> = at_zero.map(|residual| (residual.metric, f64::MIN_POSITIVE)).collect();
+    for Residual { metric, observed, .. } in residuals {
+        scales.entry(*metric).and_modify(|scale| *scale = scale.max(*observed));
+    }
+    scales
 }
 
 impl LeastSquaresProblem<f64, Dyn, Dyn> for Trial<'_> {

@@ -22,6 +22,9 @@ fn exports_of_one_trace_all_read_alike() {
         "0,1200\n60,1500.5",
         "Time,Rate\n,-\n0,1200\n60,1500.5\nTotal,2700.5",
         "minute,records per minute\n5,72000\n6,90030",
+        "Time,Rate (k/s)\n0,1.2\n60,1.5005",
+        "Time,Rate\n\"2024-03-01 10:00:00,000 CET\",1200\n2024-03-01 11:01:00 +0100,1500.5",
+        "Time,Rate\n11:59:30\u{202f}pm,1200\n12:00:30AM,1500.5",
         "at,rate\n0 s,1200/s\n1 min,90030/min",
         "sep=,\r\n\"Time\",\"sum(rate(numRecordsIn[1m]))\"\r\n2024-03-01 23:59:00,1.2 K\r\n2024-03-02 00:00:00,1.5005K ops/s\r\n",
         "Time,10.0.0.1:9249\n1709337600000,1.2e3\n1709337660000,1.5005 k rps",
@@ -72,12 +75,9 @@ fn what_could_be_read_in_two_ways_is_refused() {
 
 #[test]
 fn a_table_respells_numbers_and_nothing_else() {
-    let table = Table::parse(&Text::new(
-        "",
-        "Runs\nflink;memory;time;day\n1.20;1,5 GB;1.234,5;01.02.2024\n1.20.3;2g",
-    ))
-    .unwrap();
+    let text = Text::new("", "Runs\nflink;memory;time;day\n1.20;1,5 GB;1.234,5;01.02.2024\n1.20.3;2g");
+    let table = Table::parse(&text).unwrap();
     assert_eq!((table.header_line, &table.header[0]), (2, &"flink".into()));
-    assert_eq!(table.rows[0].cells, ["1.20", "1.5 GB", "1234.5", "01.02.2024"]);
-    assert_eq!(table.rows[1].cells, ["1.20.3", "2g", "", ""]);
+    let rows: Vec<Vec<_>> = table.rows().map(|row| row.cells().collect()).collect();
+    assert_eq!(rows, [["1.20", "1.5 GB", "1234.5", "01.02.2024"], ["1.20.3", "2g", "", ""]]);
 }
