@@ -17,7 +17,8 @@ const EXAMPLES: &str = "\
 Examples:
   slotsim import --script submit.sh --flink-conf conf --hadoop-conf /etc/hadoop/conf --set cluster.nodes=12 -o ours.toml
   slotsim import --log jobmanager.log -o ours.toml
-  slotsim import --capture job.json --state-size 40GiB -o ours.toml";
+  slotsim import --capture capture.jsonl --state-size 40GiB -o ours.toml
+  slotsim import --archive 8ccdad53944e3a9e2e6937e62c087784 --set cluster.cores=16 -o ours.toml";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("run")))]
@@ -25,7 +26,7 @@ pub struct Args {
     /// A file from `slotsim capture`, for the job's graph and costs
     #[arg(long, value_name = "FILE", group = "run")]
     capture: Option<PathBuf>,
-    /// A finished job's file from jobmanager.archive.fs.dir, for the same
+    /// A finished job's file from jobmanager.archive.fs.dir, for the same; it needs --set cluster.cores=N
     #[arg(long, value_name = "FILE", group = "run")]
     archive: Option<PathBuf>,
     /// The job's name or id, where the capture has several

@@ -13,16 +13,18 @@ use std::collections::BTreeMap;
 pub use client::{Client, RequestError};
 use indexmap::IndexMap;
 pub use recorder::{Recorded, Recorder};
-pub use replies::{
-    Aggregate, CheckpointSettings, Counters, Edge, JobDetails, JvmSample, MemoryConfiguration, PlanNode,
-    Subtask, TaskManager, Vertex,
-};
+pub use replies::checkpoints::CheckpointSettings;
+use replies::checkpoints::{Checkpoint, Checkpoints};
+use replies::cluster::{About, Entry, Environment, TaskManagers};
+pub use replies::cluster::{Hardware, JvmSample, MemoryConfiguration, TaskManager};
+pub use replies::job::{Aggregate, Counters, Edge, JobDetails, PlanNode, Subtask, Vertex};
+use replies::job::{JobConfig, VertexDetails};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::secrets;
-use super::text::Text;
+use super::text::{Text, excerpt};
 use crate::origin::{Origin, Problem};
 use crate::units::{Instant, Volume};
 
@@ -59,7 +61,7 @@ pub struct Job {
     pub parallelism: Option<u32>,
     /// How it takes checkpoints, and where it keeps state.
     pub checkpoint_settings: Option<CheckpointSettings>,
-    /// The full size of its latest checkpoint.
+    /// The state in its latest checkpoint. Before 1.15, an incremental one shows only what it added.
     pub state: Option<Volume>,
     /// Each vertex's part of the largest checkpoint that was recorded in detail.
     pub state_by_vertex: BTreeMap<String, Volume>,
@@ -103,7 +105,7 @@ impl Recording {
                     let message = format!("has format {format}, and this slotsim reads up to {FORMAT}");
                     return Err(text.problem(number, message, "use the slotsim that wrote it"));
                 }
-                Line { t_ms: Some(time), path: Some(path), body: Some(body), .. } => {
+                Line { t_ms: Some(time @ 0.0..1e15), path: Some(path), body: Some(body), .. } => {
                     let added = recording.add(Instant(time / 1e3), &path, body.get());
                     added.map_err(|error| problem(unreadable(&reply_to(&path), &error)))?;
                 }
@@ -119,10 +121,10 @@ impl Recording {
     pub fn from_archive(text: &Text) -> Result<Self, Problem> {
         #[derive(Deserialize)]
         struct Archive {
-            archive: Vec<Entry>,
+            archive: Vec<Archived>,
         }
         #[derive(Deserialize)]
-        struct Entry {
+        struct Archived {
             path: String,
             json: String,
         }
@@ -134,7 +136,7 @@ impl Recording {
         // A job's reply opens the snapshot that its vertices' replies belong to.
         archive.sort_by_key(|entry| entry.path.matches('/').count());
         let mut recording = Self::empty(text);
-        for Entry { path, json } in &archive {
+        for Archived { path, json } in &archive {
             let added = recording.add(Instant::START, path, json);
             added.map_err(|error| text.problem(None, unreadable(&reply_to(path), &error), REMEDY))?;
         }
@@ -164,23 +166,22 @@ impl Recording {
         let (route, query) = path.split_once('?').unwrap_or((path, ""));
         match route.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["config" | "overview"] => {
-                self.flink =
-                    reply(body)?.and_then(|about: replies::About| about.version).or(self.flink.take());
+                self.flink = reply(body)?.and_then(|about: About| about.version).or(self.flink.take());
             }
             ["jobmanager", "config"] | ["jobs", _, "jobmanager", "config"] => {
-                for replies::Entry { key, value } in reply::<Vec<_>>(body)?.unwrap_or_default() {
+                for Entry { key, value } in reply::<Vec<_>>(body)?.unwrap_or_default() {
                     let value = secrets::hide(&key, &value);
-                    self.config.insert(key, value);
+                    self.config.insert(secrets::hide_in(&key), value);
                 }
             }
             ["jobmanager", "environment"] | ["jobs", _, "jobmanager", "environment"] => {
-                if let Some(environment) = reply::<replies::Environment>(body)? {
+                if let Some(environment) = reply::<Environment>(body)? {
                     self.java = environment.java();
                     self.flink = self.flink.take().or_else(|| environment.flink());
                 }
             }
             ["taskmanagers"] => {
-                if let Some(replies::TaskManagers { taskmanagers }) = reply(body)? {
+                if let Some(TaskManagers { taskmanagers }) = reply(body)? {
                     self.registered = taskmanagers.iter().map(|tm| tm.id.clone()).collect();
                     self.taskmanagers.extend(taskmanagers.into_iter().map(|tm| (tm.id.clone(), tm)));
                 }
@@ -212,26 +213,24 @@ impl Job {
                 gauges: BTreeMap::new(),
             })),
             (["vertices", id], Some(snapshot)) => {
-                let subtasks = reply(body)?.map(|vertex: replies::VertexDetails| vertex.subtasks);
+                let subtasks = reply(body)?.map(|vertex: VertexDetails| vertex.subtasks);
                 snapshot.subtasks.extend(subtasks.map(|subtasks| (id.to_string(), subtasks)));
             }
             (["vertices", id, "subtasks", "metrics"], Some(snapshot)) => {
                 let gauges = reply::<Vec<_>>(body)?.into_iter().flatten();
                 snapshot.gauges.entry(id.to_string()).or_default().extend(gauges);
             }
-            (["config"], _) => self.parallelism = reply(body)?.and_then(replies::JobConfig::parallelism),
+            (["config"], _) => self.parallelism = reply(body)?.and_then(JobConfig::parallelism),
             (["checkpoints", "config"], _) => self.checkpoint_settings = reply(body)?,
             (["checkpoints"], _) => {
-                let latest = reply(body)?.and_then(|all: replies::Checkpoints| all.latest.completed);
-                self.state = latest.map(|checkpoint| Volume(checkpoint.state_size)).or(self.state);
+                let latest = reply(body)?.and_then(|all: Checkpoints| all.latest.completed);
+                self.state = latest.map(|checkpoint| checkpoint.state()).or(self.state);
             }
             (["checkpoints", "details", _], _) => {
                 let known: Volume = self.state_by_vertex.values().copied().sum();
-                if let Some(larger) =
-                    reply::<replies::Checkpoint>(body)?.filter(|new| new.state_size > known.0)
-                {
+                if let Some(larger) = reply::<Checkpoint>(body)?.filter(|new| new.state() > known) {
                     let parts = larger.tasks.into_iter();
-                    self.state_by_vertex = parts.map(|(id, part)| (id, Volume(part.state_size))).collect();
+                    self.state_by_vertex = parts.map(|(id, part)| (id, part.state())).collect();
                 }
             }
             _ => {}
@@ -252,11 +251,10 @@ fn reply<T: DeserializeOwned>(body: &str) -> serde_json::Result<Option<T>> {
 }
 
 fn reply_to(path: &str) -> String {
-    format!("Flink's reply to {}", path.split('?').next().unwrap_or(path).escape_debug())
+    format!("Flink's reply to {}", excerpt(path.split('?').next().unwrap_or(path)))
 }
 
 fn unreadable(what: &str, error: &serde_json::Error) -> String {
     // The parser quotes the value that it stumbled on, which may be anything.
-    let cause: String = secrets::hide_in(&error.to_string()).chars().take(160).collect();
-    format!("cannot be read as {what}: {cause}")
+    format!("cannot be read as {what}: {}", excerpt(&error.to_string()))
 }

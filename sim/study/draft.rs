@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::visit_mut::VisitMut;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, KeyMut, Table, TableLike, Value};
 
-use crate::units::Dimension;
+use crate::units::{Bytes, Dimension, Volume};
 
 /// Tables whose keys are another program's, dots and all.
 const FOREIGN_KEYS: [&str; 2] = ["config", "yarn"];
@@ -52,8 +52,8 @@ impl Draft {
     pub fn set_estimate(&mut self, path: &str, dimension: Dimension, value: f64, remark: &str) {
         let rounded = format!("{value:.3e}").parse().unwrap_or(value);
         match dimension {
-            Dimension::Size if value >= 1e5 => {
-                self.set(path, format!("{:.2} MiB", value / 1048576.0), remark)
+            Dimension::Size if Volume(value) >= Bytes::kib(100).volume() => {
+                self.set(path, format!("{:.2} MiB", Volume(value) / Bytes::mib(1).volume()), remark)
             }
             _ => self.set_text(path, &dimension.spell(rounded), remark),
         }
@@ -133,12 +133,17 @@ fn visit_list(list: &mut Item, path: &str, action: &mut dyn FnMut(&mut dyn Table
         }
         _ => return,
     };
-    let mut found = false;
-    for (number, entry) in (1..).zip(entries) {
-        let name = entry.get("name").and_then(Item::as_str).map_or_else(|| number.to_string(), String::from);
-        if let Some(rest) = [&name, "*"].iter().find_map(|name| path.strip_prefix(name)?.strip_prefix('.')) {
+    let (for_all, mut found) = (path.strip_prefix("*."), false);
+    // An entry is mostly filled right after it is added, so the search begins at the end.
+    for (index, entry) in entries.into_iter().enumerate().rev() {
+        let name =
+            entry.get("name").and_then(Item::as_str).map_or_else(|| (index + 1).to_string(), String::from);
+        if let Some(rest) = for_all.or_else(|| path.strip_prefix(&name)?.strip_prefix('.')) {
             visit(entry, rest, action);
             found = true;
+            if for_all.is_none() {
+                break;
+            }
         }
     }
     if let (false, Item::ArrayOfTables(tables), Some((name, rest))) = (found, list, path.split_once('.')) {

@@ -1,5 +1,6 @@
 //! A self-contained scenario from the files of an existing deployment.
 
+pub(super) mod given;
 mod layers;
 mod starter;
 
@@ -13,10 +14,7 @@ use crate::formats::rest::Recording;
 use crate::model::deploy;
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::{Finding, Outcome};
-use crate::scenario::{Options, Resolved, Scenario};
-
-/// What errors call the scenario before it is saved.
-const NAME: &str = "the imported scenario";
+use crate::scenario::{Options, Resolved};
 
 /// A scenario's text, and what its reader should know.
 #[derive(Clone, Debug)]
@@ -39,22 +37,22 @@ pub fn import(
         Some((recording, known)) => inference::infer(recording, known, options)?,
         None => starter::scenario(title, options)?,
     };
-    let given = resolve(&draft, options)?;
-    write_options(&mut draft, Path::new(NAME), options)?;
-    for Finding { code, message, remedy } in &given.findings {
+    let resolved = resolve(&draft, options)?;
+    write_options(&mut draft, Path::new(given::NAME), options)?;
+    for Finding { code, message, remedy } in &resolved.findings {
         draft.note(&format!(" \n{code}: {message}\n  remedy: {remedy}"));
     }
-    let deployment = deploy(&given.simulation).ok().and_then(|run| run.deployments.into_iter().next());
+    let deployment = deploy(&resolved.simulation).ok().and_then(|run| run.deployments.into_iter().next());
     if let Some(limit) = deployment.filter(|it| it.outcome != Outcome::Ok).and_then(|it| it.limit) {
         notes.push(format!("As given, this does not start: {}", limit.message));
     }
     // What is written must stand without the options.
     resolve(&draft, &Options::default())?;
-    Ok(Imported { text: draft.to_string(), findings: given.findings, notes })
+    Ok(Imported { text: draft.to_string(), findings: resolved.findings, notes })
 }
 
 fn resolve(draft: &Draft, options: &Options) -> Result<Resolved, Problems> {
-    let resolved = Scenario::parse(&draft.to_string(), Path::new(NAME), options)?.resolve()?;
+    let resolved = given::parse(draft, options)?.resolve()?;
     // Keys can say how Flink sizes a deployment, but not that its client never gets so far.
     match resolved.simulation.applications.iter().find_map(|application| application.flink.refusal.as_ref()) {
         Some(refusal) => {

@@ -6,25 +6,33 @@
 
 mod batch;
 mod calibration;
+mod cluster;
 mod deployment;
+mod facts;
+mod flows;
 mod graph;
 mod hosts;
+mod jvm;
 mod names;
 mod observation;
 mod skew;
 mod state;
 mod stream;
-
-use std::path::Path;
+mod trial;
+mod window;
 
 use itertools::Itertools;
 
 use super::draft::Draft;
+use super::import::given;
+use crate::formats::MOST_SHOWN;
 use crate::formats::rest::{Job, Recording};
+use crate::formats::text::excerpt;
 use crate::model::input::Simulation;
-use crate::origin::{Problem, Problems};
-use crate::scenario::{Options, Scenario};
+use crate::origin::{Origin, Problem, Problems};
+use crate::scenario::Options;
 use crate::units::{Dimension, Volume};
+use facts::Facts;
 use observation::Observation;
 
 /// What the user knows and the recording may not show.
@@ -49,18 +57,26 @@ const HEADER: &str = "\
 Written by `slotsim import` from a recorded run of this job. Each value is marked:
 measured (Flink reported it), inferred (derived from what it reported) or assumed (please check it).";
 
+const RECORD_AGAIN: &str =
+    "record it again and leave the file as it is written, or write the scenario by hand";
+
 /// Infers the scenario of one recorded job. `options` say what else is known about that run.
 pub fn infer(recording: &Recording, known: &Known, options: &Options) -> Result<Inferred, Problems> {
     let job = choose(recording, known.job.as_deref())?;
     let seen = Observation::new(recording, job)?;
+    let facts = Facts::gather(recording, &seen, options)?;
     let mut sheet = Sheet {
         draft: Draft::new(HEADER),
         notes: seen.notes.clone(),
         job: format!("job.{}", names::slug(&seen.details.name)),
         options,
+        origin: &recording.origin,
     };
     sheet.draft.set("title", &seen.details.name, "");
-    deployment::describe(&mut sheet, recording, &seen)?;
+    // Touching the table gives it its place in the file, above Flink's settings, on which it depends.
+    sheet.draft.remove("cluster.nodes");
+    deployment::describe(&mut sheet, recording, &seen, &facts);
+    cluster::describe(&mut sheet, &seen, &facts)?;
     let chains = graph::describe(&mut sheet, recording, &seen);
     if chains.iter().all(|chain| chain.records <= 0.0) {
         let message =
@@ -70,7 +86,7 @@ pub fn infer(recording: &Recording, known: &Known, options: &Options) -> Result<
         return Err(Problem::new(recording.origin.clone(), message, remedy).into());
     }
     deployment::reconcile(&mut sheet, &seen)?;
-    let holders = state::describe(&mut sheet, &seen, &chains, known.state_size)?;
+    let holders = state::describe(&mut sheet, &seen, &chains, facts.version, known.state_size)?;
     calibration::calibrate(&mut sheet, &seen, &chains, &holders)?;
     Ok(Inferred { draft: sheet.draft, notes: sheet.notes })
 }
@@ -80,12 +96,13 @@ fn choose<'a>(recording: &'a Recording, wanted: Option<&str>) -> Result<&'a Job,
     let matches =
         |(id, job): &(&String, &'a Job)| wanted.is_none_or(|wanted| *id == wanted || name(job) == wanted);
     recording.jobs.iter().filter(matches).exactly_one().map(|(_, job)| job).map_err(|candidates| {
-        let all = recording.jobs.iter().map(|(id, job)| format!("{} ({id})", name(job))).join(", ");
+        let named = |(id, job): (&String, &'a Job)| format!("{} ({})", excerpt(name(job)), excerpt(id));
+        let all = recording.jobs.iter().take(MOST_SHOWN).map(named).join(", ");
         let message = match candidates.count() {
             0 => format!("holds no job `{}`", wanted.unwrap_or_default()),
             count => format!("holds {count} jobs"),
         };
-        Problem::new(recording.origin.clone(), message, format!("give --job one of: {}", all.escape_debug()))
+        Problem::new(recording.origin.clone(), message, format!("give --job one of: {all}"))
     })
 }
 
@@ -107,6 +124,8 @@ struct Sheet<'a> {
     /// The job's path.
     job: String,
     options: &'a Options,
+    /// The recording.
+    origin: &'a Origin,
 }
 
 impl Sheet<'_> {
@@ -129,8 +148,19 @@ impl Sheet<'_> {
 
     /// What the model would be given, with the user's options on top.
     fn simulation(&self) -> Result<Simulation, Problems> {
-        Scenario::parse(&self.draft.to_string(), Path::new("the imported scenario"), self.options)?
-            .simulation()
+        let scenario = given::parse(&self.draft, self.options);
+        scenario.and_then(|scenario| scenario.simulation()).map_err(|problems| self.blame(problems))
+    }
+
+    /// The user has never seen the draft, so what is wrong in it is put down to the recording.
+    fn blame(&self, mut problems: Problems) -> Problems {
+        for problem in &mut problems.0 {
+            if matches!(&problem.origin, Origin::File { path, .. } if &**path == given::NAME) {
+                let message = format!("shows a run that no scenario can hold: {}", problem.message);
+                *problem = Problem::new(self.origin.clone(), message, RECORD_AGAIN);
+            }
+        }
+        problems
     }
 }
 

@@ -2,8 +2,9 @@
 
 mod commands;
 mod conf;
-mod fuzz;
+pub mod fuzz;
 mod hadoop;
+mod limits;
 mod logs;
 mod scripts;
 mod traces;

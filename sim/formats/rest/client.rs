@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use url::Url;
 
-use crate::units::Bytes;
+use crate::formats::text::LARGE;
+use crate::units::{Bytes, Seconds};
 
 /// A YARN proxy takes two: to the active ResourceManager, then to the proxy's own port.
 const MOST_REDIRECTS: usize = 5;
@@ -19,9 +20,15 @@ pub enum RequestError {
     #[error("is not an http or https address")]
     Address,
     /// Nothing came in time.
-    #[error("no reply within {}", humantime::format_duration(*.0))]
+    #[error("no reply within {}", Seconds(.0.as_secs_f64()))]
     Timeout(Duration),
-    /// The connection failed, or the reply was too large.
+    /// One reply passes its limit.
+    #[error("sends a reply larger than the limit of {LARGEST_REPLY}")]
+    LargeReply,
+    /// The replies together pass the limit of a capture.
+    #[error("sends more than the {LARGE} that can be imported")]
+    LargeCapture,
+    /// The connection failed.
     #[error("{0}")]
     Transport(Box<ureq::Error>),
     /// A redirect leads to this other host, or from https to http.
@@ -44,6 +51,7 @@ impl RequestError {
         match self {
             Self::Timeout(_) => "check that the JobManager is up, or allow more with --timeout",
             Self::Elsewhere(_) => "if you trust that address, give it instead",
+            Self::LargeCapture => "record one job, with --job",
             Self::Status(401 | 403) => {
                 "give user:password@ in the address, or go through a proxy that signs in"
             }
@@ -95,6 +103,7 @@ impl Client {
 
         let failed = |error| match error {
             ureq::Error::Timeout(_) => RequestError::Timeout(self.timeout),
+            ureq::Error::BodyExceedsLimit(_) => RequestError::LargeReply,
             other => RequestError::Transport(Box::new(other)),
         };
         let began = Instant::now();

@@ -6,11 +6,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use itertools::Itertools;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::replies::{Checkpoints, Entry, TaskManagers, has_ended};
+use super::replies::checkpoints::Checkpoints;
+use super::replies::cluster::{Entry, TaskManagers};
+use super::replies::job::has_ended;
 use super::{Aggregate, Client, Counters, FORMAT, JobDetails, RequestError};
-use crate::formats::{secrets, text};
+use crate::flink::parse_duration;
+use crate::formats::text::{LARGE, excerpt};
+use crate::formats::{MOST_SHOWN, secrets};
 use crate::origin::{Origin, Problem};
 
 /// Snapshots after the first. Several let a restart or a warm-up be cut out of the window.
@@ -19,6 +24,10 @@ const STEPS: u32 = 4;
 const POLL: Duration = Duration::from_millis(500);
 /// Flink's default for `metrics.fetcher.update-interval`.
 const USUAL_REFRESH: Duration = Duration::from_secs(10);
+/// The longest that a snapshot waits for fresh metrics.
+const LONGEST_REFRESH: Duration = Duration::from_secs(60);
+/// Past the window, the time between snapshots is this part of the time so far, which keeps a long job's file small.
+const THINNING: u32 = 10;
 /// What stands in for the accumulated times before 1.16.
 const TASK_METRICS: [&str; 3] =
     ["busyTimeMsPerSecond", "backPressuredTimeMsPerSecond", "buffers.outPoolUsage"];
@@ -61,8 +70,8 @@ impl Recorder {
         let text = format!("{}\n", json!({"slotsim_capture": FORMAT}));
         let mut recorder = Self { client, text, refresh: USUAL_REFRESH, jobs: Vec::new() };
         let listed = recorder.cluster().map_err(|error| recorder.failure(&error))?;
-        let names =
-            listed.iter().map(|job| format!("{} ({})", job.shown(), job.jid.escape_debug())).join(", ");
+        let named = |job: &Listed| format!("{} ({})", excerpt(&job.name), excerpt(&job.jid));
+        let names = listed.iter().take(MOST_SHOWN).map(named).join(", ");
         let wanted = |listed: &Listed| job.is_none_or(|job| listed.jid == job || listed.name == job);
         let (ended, running): (Vec<_>, Vec<_>) =
             listed.into_iter().filter(wanted).partition(|job| has_ended(&job.state));
@@ -100,22 +109,16 @@ impl Recorder {
                 Err(error) if snapshots == 0 => return Err(self.failure(&error)),
                 Err(error) => {
                     warnings.push(format!("a snapshot is missing: {}: {error}", self.client.address()));
-                    if due >= window {
+                    if due >= window || matches!(error, RequestError::LargeCapture) {
                         break;
                     }
                 }
             }
-            if self.text.len() as u64 > text::LARGE.0 / 2 {
-                warnings
-                    .push(format!("stopped early, to stay below the {} that can be imported", text::LARGE));
-                break;
-            }
             let passed = || began.map_or(Duration::ZERO, |began| began.elapsed());
-            // Past the window, snapshots thin out, so that a long batch job makes a small file.
             due = if passed() < window {
                 window.min(passed() + window / STEPS)
             } else {
-                passed() + passed() / 10
+                passed() + passed() / THINNING
             };
             while passed() < due {
                 progress(passed().min(window));
@@ -123,7 +126,7 @@ impl Recorder {
             }
         }
         Ok(Recorded {
-            jobs: self.jobs.iter().map(Listed::shown).collect(),
+            jobs: self.jobs.iter().map(|job| excerpt(&job.name)).collect(),
             text: self.text,
             snapshots,
             warnings,
@@ -134,12 +137,9 @@ impl Recorder {
         self.required::<Value>("/config")?.get("flink-version").ok_or(RequestError::NotFlink)?;
         self.optional::<Value>("/jobmanager/environment")?;
         let config: Vec<Entry> = self.optional("/jobmanager/config")?.unwrap_or_default();
-        if let Some(Entry { value, .. }) =
-            config.iter().find(|entry| entry.key == "metrics.fetcher.update-interval")
-        {
-            let interval =
-                value.parse().map(Duration::from_millis).or_else(|_| humantime::parse_duration(value));
-            self.refresh = interval.unwrap_or(USUAL_REFRESH).min(USUAL_REFRESH * 6);
+        let interval = config.iter().find(|entry| entry.key == "metrics.fetcher.update-interval");
+        if let Some(interval) = interval.and_then(|entry| parse_duration(&entry.value).ok()) {
+            self.refresh = Duration::from_secs_f64(interval.0.clamp(0.0, LONGEST_REFRESH.as_secs_f64()));
         }
         let mut overview: BTreeMap<String, Vec<Listed>> = self.required("/jobs/overview")?;
         overview.remove("jobs").ok_or(RequestError::NotFlink)
@@ -188,11 +188,8 @@ impl Recorder {
         let names = (collectors.filter_map(|collector| collector["name"].as_str()))
             .cartesian_product(["Count", "Time"])
             .map(|(collector, figure)| format!("Status.JVM.GarbageCollector.{collector}.{figure}"));
-        self.optional::<Value>(&format!(
-            "{path}/metrics?get={}",
-            wanted(JVM_METRICS.map(String::from).into_iter().chain(names))
-        ))
-        .map(drop)
+        let names = wanted(JVM_METRICS.map(String::from).into_iter().chain(names));
+        self.optional::<Value>(&format!("{path}/metrics?get={names}")).map(drop)
     }
 
     fn job(&mut self, path: &str, job: &JobDetails, first: bool) -> Result<(), RequestError> {
@@ -223,17 +220,21 @@ impl Recorder {
     }
 
     /// Records a reply.
-    fn required<T: for<'de> Deserialize<'de>>(&mut self, path: &str) -> Result<T, RequestError> {
+    fn required<T: DeserializeOwned>(&mut self, path: &str) -> Result<T, RequestError> {
         let mut body = self.client.get(path)?;
         let reply = typed(&body)?;
         hide_secrets(&mut body);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-        self.text += &format!("{}\n", json!({"t_ms": now, "path": secrets::hide_in(path), "body": body}));
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        let line = format!("{{\"t_ms\":{now},\"path\":{},\"body\":{body}}}\n", json!(secrets::hide_in(path)));
+        if (self.text.len() + line.len()) as u64 > LARGE.0 {
+            return Err(RequestError::LargeCapture);
+        }
+        self.text += &line;
         Ok(reply)
     }
 
     /// Records a reply that some versions and jobs refuse to give.
-    fn optional<T: for<'de> Deserialize<'de>>(&mut self, path: &str) -> Result<Option<T>, RequestError> {
+    fn optional<T: DeserializeOwned>(&mut self, path: &str) -> Result<Option<T>, RequestError> {
         match self.required(path) {
             Err(RequestError::Status(_) | RequestError::NotFlink) => Ok(None),
             reply => reply.map(Some),
@@ -249,13 +250,7 @@ impl Recorder {
     }
 }
 
-impl Listed {
-    fn shown(&self) -> String {
-        secrets::hide_in(&self.name).escape_debug().to_string()
-    }
-}
-
-fn typed<T: for<'de> Deserialize<'de>>(body: &Value) -> Result<T, RequestError> {
+fn typed<T: DeserializeOwned>(body: &Value) -> Result<T, RequestError> {
     T::deserialize(body).map_err(|_| RequestError::NotFlink)
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use strum::IntoEnumIterator;
 
+use super::given::{is_resolved, is_stated};
 use crate::flink::{Config, Feature, Install, Name, Platform};
 use crate::formats::{flag_only, secrets, sizing_part};
 use crate::origin::{Origin, Problems, Setting};
@@ -30,11 +31,8 @@ pub fn write_options(draft: &mut Draft, path: &Path, options: &Options) -> Resul
     let install =
         |resolved: &Resolved| resolved.simulation.applications.first().map(|first| first.flink.clone());
     if let Some(after) = install(&after) {
-        write_flink_keys(
-            draft,
-            &before.as_ref().and_then(install).map(|it| it.config).unwrap_or_default(),
-            &after,
-        );
+        let before = before.as_ref().and_then(install).map(|it| it.config).unwrap_or_default();
+        write_flink_keys(draft, &before, &after);
     }
     write_hadoop_keys(draft, after.simulation.yarn.settings().iter().filter(is_new));
     for (path, text) in &options.sets {
@@ -52,11 +50,6 @@ pub fn write_options(draft: &mut Draft, path: &Path, options: &Options) -> Resul
         draft.set_text("seed", &seed.to_string(), "from --seed");
     }
     Ok(())
-}
-
-/// Whether a path's effect is already among the resolved keys.
-pub(super) fn is_resolved(path: &str) -> bool {
-    path.starts_with("flink.") || path.starts_with("yarn.")
 }
 
 /// A comment that says where a value came from.
@@ -91,9 +84,7 @@ fn write_hadoop_keys<'a>(draft: &mut Draft, settings: impl Iterator<Item = &'a S
         // A scenario's own default for a maximum is a whole node, and a Fair queue exists by having a key.
         let differs_if_left_out =
             key.starts_with("yarn.scheduler.maximum-allocation") || key.ends_with(".weight");
-        if matches!(origin, Origin::File { .. } | Origin::Flag(_))
-            || *origin == Origin::Default && differs_if_left_out
-        {
+        if is_stated(origin) || *origin == Origin::Default && differs_if_left_out {
             draft.set(&format!("yarn.{key}"), verbatim(value), &remark(origin));
         }
     }

@@ -1,24 +1,24 @@
 //! The cluster and the job that stand in where the inputs show neither.
 
-use super::layers::{is_resolved, remark};
+use super::given::{Given, OFFERED_MEMORY, OFFERED_VCORES, assume_links, usual_memory, usual_or_more};
+use super::layers::remark;
 use super::resolve;
-use crate::flink::{Feature, Host, Install, Setup};
-use crate::formats::hadoop;
+use crate::flink::{Feature, Install, Setup};
 use crate::model::deploy;
 use crate::model::input::Simulation;
-use crate::origin::{Origin, Problems};
+use crate::origin::Problems;
 use crate::scenario::Options;
 use crate::study::draft::Draft;
 use crate::study::inference::Inferred;
-use crate::units::{Bytes, Dimension};
-use crate::yarn::Resource;
+use crate::units::Dimension;
 
 const HEADER: &str = "\
 Written by `slotsim import`. Each value says where it came from; check those marked as assumed.
 The job is a stand-in, so memory and containers are exact, but throughput is not your job's. To measure that:
-`slotsim capture URL -o job.json`, then import again with `--capture job.json`.";
+`slotsim capture URL -o capture.jsonl`, then import again with `--capture capture.jsonl`.";
 
-const USUAL_NODE: Resource = Resource { memory_mb: 65_536, vcores: 16 };
+const USUAL_CORES: u64 = 16;
+const MOST_CORES: u64 = 10_000;
 const FEWEST_NODES: u32 = 3;
 const MOST_NODES: u32 = 10_000;
 /// For each subtask: a light load, which one core sustains.
@@ -29,21 +29,16 @@ const RECORDS: i64 = 10_000_000;
 pub(super) fn scenario(title: &str, options: &Options) -> Result<Inferred, Problems> {
     let mut draft = Draft::new(HEADER);
     draft.set("title", title, "");
-    let sets = options.sets.iter().filter(|(path, _)| is_resolved(path)).cloned().collect();
-    let alone = resolve(&draft, &Options { sets, ..options.clone() })?;
-    let version_origin =
-        alone.settings.iter().find(|setting| setting.key == "flink.version").map(|it| &it.origin);
-    let alone = &alone.simulation;
-    let install = &alone.applications[0].flink;
-    let setup = Setup::resolve(install, Host { yarn: &alone.yarn, largest_node: None, cores: None }).ok();
+    let given = Given::new(&draft, options)?;
+    let (install, setup) = (given.install(), given.setup());
 
     draft.set("cluster.nodes", i64::from(FEWEST_NODES), "");
     // Touching the table gives it its place in the file, above the job.
     draft.remove("yarn.conf");
     let mut notes = vec!["The job is a stand-in: put in your own costs, or import a capture.".to_string()];
-    let version_remark = match version_origin {
-        Some(origin @ (Origin::File { .. } | Origin::Flag(_))) => remark(origin),
-        _ => {
+    let version_remark = match given.origin("flink.version") {
+        Some(origin) => remark(origin),
+        None => {
             notes.push(format!("Flink {} is assumed. Give yours with --flink.", install.version));
             "assumed: no input names the release".into()
         }
@@ -52,13 +47,12 @@ pub(super) fn scenario(title: &str, options: &Options) -> Result<Inferred, Probl
     job(&mut draft, install, setup.as_ref().map_or(1, |setup| setup.scheduling.parallelism));
     let offers = |path: &String| path == "yarn.conf" || path.contains("nodemanager.resource.");
     if options.hadoop_conf.is_some() || options.sets.iter().any(|(path, _)| offers(path)) {
-        offered_node(&mut draft, options)?;
+        offered_node(&mut draft, &given)?;
     } else {
         usual_node(&mut draft, setup.as_ref());
     }
-    draft.set("cluster.disk", "500 MB/s", "assumed");
-    draft.set("cluster.network", "10 Gbit/s", "assumed");
-    if !options.sets.iter().any(|(path, _)| path == "cluster.nodes") {
+    assume_links(&mut draft);
+    if given.set("cluster.nodes").is_none() {
         let nodes = enough_nodes(resolve(&draft, options)?.simulation);
         draft.set("cluster.nodes", i64::from(nodes), "assumed: no file says how many there are");
         notes.push(format!("{nodes} nodes are assumed. Give yours with --set cluster.nodes=N."));
@@ -67,35 +61,26 @@ pub(super) fn scenario(title: &str, options: &Options) -> Result<Inferred, Probl
 }
 
 /// A node as Hadoop's settings describe it.
-fn offered_node(draft: &mut Draft, options: &Options) -> Result<(), Problems> {
-    let node = resolve(draft, options)?.simulation.cluster.groups.swap_remove(0);
-    let files = options.hadoop_conf.as_deref().map(hadoop::read).transpose()?.unwrap_or_default();
-    let remark_on = |key: &str| {
-        let setting = files.settings.iter().find(|it| it.key == key && !it.value.starts_with('-'));
-        match setting {
-            _ if options.sets.iter().any(|(path, _)| path.ends_with(key)) => "from --set".into(),
-            Some(setting) => remark(&setting.origin),
-            None => format!("assumed: Hadoop's files give no {key}"),
-        }
+fn offered_node(draft: &mut Draft, given: &Given<'_>) -> Result<(), Problems> {
+    let node = resolve(draft, given.options)?.simulation.cluster.groups.swap_remove(0);
+    let remark_on = |key: &str| match given.offer(key) {
+        Some((_, origin)) => remark(origin),
+        None => format!("assumed: Hadoop's files give no {key}"),
     };
     let memory = Dimension::Size.spell(node.memory.volume().0);
-    draft.set("cluster.memory", memory, &remark_on("yarn.nodemanager.resource.memory-mb"));
-    draft.set("cluster.vcores", i64::from(node.vcores), &remark_on("yarn.nodemanager.resource.cpu-vcores"));
+    draft.set("cluster.memory", memory, &remark_on(OFFERED_MEMORY));
+    draft.set("cluster.vcores", i64::from(node.vcores), &remark_on(OFFERED_VCORES));
     draft.set("cluster.cores", i64::from(node.cores), "assumed: one for each vcore");
     Ok(())
 }
 
 /// A node of a usual size, or a larger one if the containers need it.
 fn usual_node(draft: &mut Draft, setup: Option<&Setup>) {
-    let needed = setup.map_or(Resource::default(), |setup| Resource {
-        memory_mb: (setup.taskmanager.memory.process + setup.jobmanager.memory.process).whole_mib(),
-        vcores: setup.taskmanager.requested.map_or(setup.slots.into(), |requested| requested.vcores),
-    });
-    let above = |needed: u64, usual: u64| (needed + usual / 16).next_multiple_of(usual / 2).max(usual);
-    let memory = Bytes::mib(above(needed.memory_mb, USUAL_NODE.memory_mb)).volume();
+    let vcores =
+        setup.map_or(0, |setup| setup.taskmanager.requested.map_or(setup.slots.into(), |it| it.vcores));
     let remark = "assumed: a usual node that holds the containers; give --hadoop-conf";
-    draft.set("cluster.memory", Dimension::Size.spell(memory.0), remark);
-    draft.set("cluster.cores", above(needed.vcores, USUAL_NODE.vcores).min(10_000) as i64, remark);
+    draft.set("cluster.memory", Dimension::Size.spell(usual_memory(setup, 1).volume().0), remark);
+    draft.set("cluster.cores", usual_or_more(vcores, USUAL_CORES).min(MOST_CORES) as i64, remark);
 }
 
 /// Read, aggregate by key, write: one shuffle, as nearly every job has.

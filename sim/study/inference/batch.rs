@@ -5,14 +5,18 @@
 
 use itertools::Itertools;
 
-use super::calibration::{CLOSE, ROUNDS, SLOW_RECORD, Trial, figure};
 use super::observation::Observation;
 use super::ratio;
+use super::trial::{CLOSE, ROUNDS, SLOW_RECORD, Trial, figure};
 use crate::results::{JobResult, Metric};
 use crate::units::Seconds;
 
 /// Above this load of a host, its threads were waiting for cores and not for anything else.
 const CONTENDED: f64 = 0.7;
+/// Flink's unit of time. Added to a vertex or a region that shows no work, it lets that have some.
+const TICK: Seconds = Seconds(1e-3);
+/// The largest factor by which one round moves a region's work, which starts from nothing.
+const LARGEST_STEP: f64 = 10.0;
 
 /// The work of one job, beyond what the model adds itself.
 struct Work {
@@ -30,7 +34,7 @@ struct Work {
 pub fn tune(trial: &mut Trial) {
     let seen = trial.seen;
     let mut work = Work::new(trial);
-    let recorded = work.longest(seen.vertices.iter().map(|seen| seen.vertex.duration / 1e3));
+    let recorded = work.longest(seen.vertices.iter().map(|seen| seen.vertex.duration.0));
     work.converge(trial, |trial, work, result| {
         let tasks = trial.tasks(result).into_iter();
         let simulated =
@@ -46,16 +50,13 @@ pub fn tune(trial: &mut Trial) {
 
 /// The part of the run in which no vertex ran.
 fn idle_time(seen: &Observation) -> Seconds {
-    let spans = seen
-        .vertices
-        .iter()
-        .map(|seen| (seen.vertex.start_time, seen.vertex.start_time + seen.vertex.duration));
-    let (mut idle, mut reached) = (0.0, seen.details.start_time);
-    for (start, end) in spans.sorted_by(|a, b| a.0.total_cmp(&b.0)) {
-        idle += (start - reached).max(0.0);
-        reached = reached.max(end);
+    let vertices = seen.vertices.iter().map(|seen| seen.vertex);
+    let (mut idle, mut reached) = (Seconds::ZERO, seen.details.start_time);
+    for vertex in vertices.sorted_by(|one, other| one.start_time.0.total_cmp(&other.start_time.0)) {
+        idle += (vertex.start_time - reached).max(Seconds::ZERO);
+        reached = reached.max(vertex.start_time + vertex.duration);
     }
-    Seconds((idle + (seen.details.end_time - reached).max(0.0)) / 1e3)
+    idle + (seen.details.end_time - reached).max(Seconds::ZERO)
 }
 
 impl Work {
@@ -74,7 +75,7 @@ impl Work {
         let timed = vertices.iter().all(|vertex| vertex.totals.busy.is_some());
         let weights = vertices.iter().zip(trial.chains).map(|(vertex, chain)| match vertex.totals.busy {
             _ if chain.records <= 0.0 => 0.0,
-            Some(busy) if timed => busy + 1.0,
+            Some(busy) if timed => (busy + TICK).0,
             _ => chain.records + vertex.totals.write_records,
         });
         let weights = weights.collect_vec();
@@ -83,7 +84,7 @@ impl Work {
         let share =
             region.iter().zip(weights).map(|(region, weight)| ratio(weight, totals[*region])).collect();
 
-        let busy = Seconds(vertices.iter().filter_map(|vertex| vertex.totals.busy).sum::<f64>() / 1e3);
+        let busy = vertices.iter().filter_map(|vertex| vertex.totals.busy).sum::<Seconds>();
         let slow = busy > SLOW_RECORD * trial.chains.iter().map(|chain| chain.records).sum();
         let blocked = if trial.seen.jvm.is_none() && slow { 1.0 } else { 0.0 };
         Self { region, share, time: vec![Seconds::ZERO; vertices.len()], blocked }
@@ -110,9 +111,9 @@ impl Work {
             let mut moved = trial.steer_heap(&result);
             let factors = factors(trial, self, &result);
             for ((time, built_in), factor) in self.time.iter_mut().zip(built_in).zip(factors) {
-                // A millisecond lets a region with no costs of the model's grow too.
-                let whole = *time + built_in + Seconds(1e-3);
-                let new = (*time + whole * (factor.clamp(0.1, 10.0) - 1.0)).max(Seconds::ZERO);
+                let whole = *time + built_in + TICK;
+                let new = (*time + whole * (factor.clamp(1.0 / LARGEST_STEP, LARGEST_STEP) - 1.0))
+                    .max(Seconds::ZERO);
                 moved = moved.max(((new - *time) / whole).abs());
                 *time = new;
             }

@@ -5,15 +5,23 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::Basis::{Assumed, Inferred, Measured};
+use super::flows::{Flow, Flows};
 use super::observation::{Observation, Seen};
-use super::{Sheet, deployment, names, ratio, skew, stream};
+use super::{Sheet, deployment, names, skew, stream};
 use crate::flink::key_groups;
 use crate::formats::rest::Recording;
 use crate::model::input::{Exchange, Kind, Mode};
-use crate::units::Dimension;
+use crate::units::{Dimension, Volume};
 
 /// Records in flight make counters at the two ends of a vertex differ by up to this share.
 const IN_FLIGHT: f64 = 0.01;
+/// What stands before each record: its length and, in the DataStream API, a tag and a timestamp.
+const DATASET_FRAMING: Volume = Volume(4.0);
+const STREAM_FRAMING: Volume = Volume(13.0);
+/// A longer chain is cut, and its last operator stands for the rest. So are all chains of a job that would
+/// have too many operators; they cost nothing but their names.
+const LONGEST_CHAIN: usize = 12;
+const MOST_OPERATORS: usize = 1_000;
 
 /// The operators that stand for one vertex. Flink measures a chain as a whole, so the first has all its costs.
 pub struct Chain {
@@ -25,14 +33,6 @@ pub struct Chain {
     pub records: f64,
 }
 
-/// What crossed one edge over the window.
-#[derive(Clone, Copy)]
-struct Flow {
-    records: f64,
-    /// Bytes a record, with framing.
-    size: f64,
-}
-
 /// Writes the job and its operators, but for their state and costs.
 pub fn describe(sheet: &mut Sheet, recording: &Recording, seen: &Observation) -> Vec<Chain> {
     sheet.set(&format!("{}.mode", sheet.job), seen.mode.to_string(), Measured("the plan's type"));
@@ -42,7 +42,7 @@ pub fn describe(sheet: &mut Sheet, recording: &Recording, seen: &Observation) ->
         seen.vertices.iter().filter_map(|seen| seen.vertex.slot_sharing_group_id.as_deref()).unique();
     let mut writer = Writer {
         seen,
-        flows: flows(seen),
+        flows: Flows::new(seen),
         default_parallelism: deployment::default_parallelism(recording, seen),
         key_groups: config.get("pipeline.max-parallelism").and_then(|value| value.parse().ok()),
         chaining: !config
@@ -59,39 +59,9 @@ pub fn describe(sheet: &mut Sheet, recording: &Recording, seen: &Observation) ->
     writer.chains
 }
 
-/// The flow on each input of each vertex. Flink counts by vertex, so an edge is known where it is the only
-/// one at either of its ends, and the others share what remains.
-fn flows(seen: &Observation) -> Vec<Vec<Flow>> {
-    let consumers = seen.vertices.iter().flat_map(|vertex| &vertex.inputs).counts();
-    let flows_into = |vertex: &Seen| {
-        let copies = |input: usize| match names::exchange(&vertex.node.inputs[input]) {
-            Exchange::Broadcast => f64::from(vertex.parallelism),
-            _ => 1.0,
-        };
-        // What the consumer read counts first, since what was written may still fill buffers.
-        let sole = |producer: &usize| consumers[producer] == 1 && vertex.inputs.len() > 1;
-        let written = |producer: usize| seen.vertices[producer].totals;
-        let (known, unknown): (Vec<_>, Vec<_>) =
-            vertex.inputs.iter().enumerate().partition(|(_, from)| sole(from));
-        let explained: f64 =
-            known.iter().map(|(input, from)| written(**from).write_records * copies(*input)).sum();
-        let each = ratio((vertex.totals.read_records - explained).max(0.0), unknown.len() as f64);
-        let flow = |(input, from): (usize, &usize)| {
-            let (read, written) = (vertex.totals, written(*from));
-            let size = match vertex.inputs.len() {
-                1 if read.read_records > 0.0 => read.read_bytes / read.read_records,
-                _ => ratio(written.write_bytes, written.write_records),
-            };
-            Flow { records: if sole(from) { written.write_records } else { each / copies(input) }, size }
-        };
-        vertex.inputs.iter().enumerate().map(flow).collect()
-    };
-    seen.vertices.iter().map(flows_into).collect()
-}
-
 struct Writer<'a> {
     seen: &'a Observation<'a>,
-    flows: Vec<Vec<Flow>>,
+    flows: Flows,
     default_parallelism: u32,
     /// `pipeline.max-parallelism`.
     key_groups: Option<u32>,
@@ -105,8 +75,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn vertex(&mut self, sheet: &mut Sheet, index: usize) -> Chain {
         let (seen, vertex) = (self.seen, &self.seen.vertices[index]);
-        let parts = names::chain(&vertex.vertex.name);
-        let output = self.output(index);
+        let longest = (MOST_OPERATORS / seen.vertices.len()).clamp(1, LONGEST_CHAIN);
+        let parts = names::chain(&vertex.vertex.name, longest);
+        let output = self.flows.output(index);
         let kind = match names::head_kind(parts[0], vertex.node, seen.mode) {
             Kind::Map if output.is_none() && parts.len() == 1 && vertex.inputs.len() == 1 => Kind::Sink,
             kind => kind,
@@ -116,44 +87,28 @@ impl Writer<'_> {
         if kind == Kind::Join && names::builds_second(vertex.node, producer(0), producer(1)) {
             order.reverse();
         }
-        let inputs: toml_edit::Array = order.iter().map(|&input| self.tap(sheet, index, input)).collect();
+        let taps = order.iter().map(|&input| self.tap(sheet, index, input)).collect_vec();
         let exchanges = order.iter().map(|&input| names::exchange(&vertex.node.inputs[input])).collect_vec();
 
         let operators = parts.iter().map(|part| names::unique(part, &mut self.taken)).collect_vec();
         let head = sheet.field(&operators[0], "");
         let field = |name: &str| format!("{head}{name}");
         sheet.set(&field("kind"), kind.to_string(), Inferred("from the plan"));
-        if let Some(first) = exchanges.first() {
-            sheet.set(&field("inputs"), inputs, Measured("the plan"));
-            let each: toml_edit::Array = exchanges.iter().map(Exchange::to_string).collect();
-            match exchanges.iter().all_equal() {
-                true => sheet.set(&field("exchange"), first.to_string(), Measured("the plan")),
-                false => sheet.set(&field("exchange"), each, Measured("the plan")),
-            }
-        }
-        if exchanges == [Exchange::Forward] && self.chaining {
-            sheet.set(&field("chain"), false, Measured("it ran as a task of its own"));
-        }
+        self.inputs(sheet, &operators[0], &taps, &exchanges);
         self.placement(sheet, vertex, &operators[0]);
 
-        let records = match kind {
-            Kind::Source => match (vertex.source_records, output) {
-                (Some(read), _) if vertex.totals.write_records > 0.0 => {
-                    let consumed: f64 = self.outputs(index).map(|flow| flow.records).sum();
-                    read * (consumed / vertex.totals.write_records).min(1.0)
-                }
-                (read, output) => read.or(output.map(|flow| flow.records)).unwrap_or(0.0),
-            },
-            _ => vertex.totals.read_records,
-        };
-        let basis = match (kind, order.last()) {
-            (Kind::Join, Some(&probe)) if seen.mode != Mode::Streaming => self.flows[index][probe].records,
+        let records =
+            if kind == Kind::Source { self.source_records(index) } else { vertex.totals.read_records };
+        let driving = match (kind, order.last()) {
+            (Kind::Join, Some(&probe)) if seen.mode != Mode::Streaming => {
+                self.flows.into[index][probe].records
+            }
             _ => records,
         };
         if kind == Kind::Source {
             source(sheet, seen, vertex, &operators[0], records);
         }
-        self.emits(sheet, &operators[0], output, basis, kind == Kind::Source);
+        self.emits(sheet, &operators[0], output, driving, kind == Kind::Source);
         if let (Kind::Window, Some(window)) = (kind, names::window(vertex.node)) {
             sheet.set(&field("window"), Dimension::Time.spell(window.size.0), Measured("the plan"));
             sheet.set(&field("slide"), Dimension::Time.spell(window.slide.0), Measured("the plan"));
@@ -175,24 +130,40 @@ impl Writer<'_> {
         Chain { operators, kind, keyed, records }
     }
 
-    fn outputs(&self, index: usize) -> impl Iterator<Item = Flow> {
-        let edges =
-            self.seen.vertices.iter().zip(&self.flows).flat_map(|(to, flows)| to.inputs.iter().zip(flows));
-        edges.filter(move |(from, _)| **from == index).map(|(_, flow)| *flow)
+    /// Writes what the first operator of a chain reads.
+    fn inputs(&self, sheet: &mut Sheet, operator: &str, taps: &[String], exchanges: &[Exchange]) {
+        let Some(first) = exchanges.first() else { return };
+        sheet.set(&sheet.field(operator, "inputs"), toml_edit::Array::from_iter(taps), Measured("the plan"));
+        let exchange: toml_edit::Value = if exchanges.iter().all_equal() {
+            first.to_string().into()
+        } else {
+            exchanges.iter().map(Exchange::to_string).collect()
+        };
+        sheet.set(&sheet.field(operator, "exchange"), exchange, Measured("the plan"));
+        if exchanges == [Exchange::Forward] && self.chaining {
+            sheet.set(&sheet.field(operator, "chain"), false, Measured("it ran as a task of its own"));
+        }
     }
 
-    /// The widest flow out of a vertex; none if nothing reads it.
-    fn output(&self, index: usize) -> Option<Flow> {
-        self.outputs(index).max_by(|a, b| a.records.total_cmp(&b.records))
+    /// What a source read, less what was still in its buffers.
+    fn source_records(&self, index: usize) -> f64 {
+        let vertex = &self.seen.vertices[index];
+        match (vertex.source_records, vertex.totals.write_records) {
+            (Some(read), written) if written > 0.0 => {
+                let consumed: f64 = self.flows.out_of[index].iter().map(|flow| flow.records).sum();
+                read * (consumed / written).min(1.0)
+            }
+            (read, _) => read.or(self.flows.output(index).map(|flow| flow.records)).unwrap_or(0.0),
+        }
     }
 
     /// The operator that an input reads. A side output, which carries less than the rest, gets one of its own.
     fn tap(&mut self, sheet: &mut Sheet, index: usize, input: usize) -> String {
-        let (from, flow) = (self.seen.vertices[index].inputs[input], self.flows[index][input]);
+        let (from, flow) = (self.seen.vertices[index].inputs[input], self.flows.into[index][input]);
         let last = self.chains[from].operators.last().cloned().unwrap_or_default();
-        let all = self.output(from).unwrap_or(flow);
+        let all = self.flows.output(from).unwrap_or(flow);
         let alike = |part: f64, whole: f64| (part - whole).abs() <= whole * 2.0 * IN_FLIGHT;
-        if alike(flow.records, all.records) && alike(flow.size, all.size) {
+        if alike(flow.records, all.records) && alike(flow.size.0, all.size.0) {
             return last;
         }
         let name = names::unique(&format!("branch of {last}"), &mut self.taken);
@@ -250,13 +221,12 @@ impl Writer<'_> {
             let path = sheet.field(operator, "selectivity");
             sheet.estimate(&path, Dimension::Number, selectivity, Measured("records out for each record in"));
         }
-        // A length of four bytes, and in the DataStream API a tag and a timestamp.
-        let framing = if self.seen.mode == Mode::Dataset { 4.0 } else { 13.0 };
+        let framing = if self.seen.mode == Mode::Dataset { DATASET_FRAMING } else { STREAM_FRAMING };
         let path = sheet.field(operator, "record_size");
-        match output.filter(|flow| flow.size > 0.0) {
+        match output.filter(|flow| flow.size > Volume::ZERO) {
             Some(flow) => {
                 let basis = Measured("bytes over records, less framing");
-                sheet.estimate(&path, Dimension::Size, (flow.size - framing).max(1.0), basis);
+                sheet.estimate(&path, Dimension::Size, (flow.size - framing).0.max(1.0), basis);
             }
             None if is_source => {
                 sheet.set(&path, "100 B", Assumed("none of its records crossed an exchange"))
@@ -268,7 +238,7 @@ impl Writer<'_> {
 
 fn source(sheet: &mut Sheet, seen: &Observation, vertex: &Seen, operator: &str, records: f64) {
     io(sheet, operator, &vertex.vertex.name);
-    let active = vertex.subtasks.iter().filter(|subtask| subtask.write_records > 0.0).count();
+    let active = vertex.active_subtasks();
     if (1..vertex.subtasks.len()).contains(&active) {
         sheet.count(
             &sheet.field(operator, "partitions"),
@@ -297,8 +267,10 @@ fn source(sheet: &mut Sheet, seen: &Observation, vertex: &Seen, operator: &str, 
 }
 
 fn io(sheet: &mut Sheet, operator: &str, name: &str) {
-    match names::is_connector(name) {
-        true => sheet.set(&sheet.field(operator, "io"), "network", Inferred("from its name")),
-        false => sheet.set(&sheet.field(operator, "io"), "none", Assumed("any I/O is part of its time")),
-    }
+    let (io, basis) = if names::is_connector(name) {
+        ("network", Inferred("from its name"))
+    } else {
+        ("none", Assumed("any I/O is part of its time"))
+    };
+    sheet.set(&sheet.field(operator, "io"), io, basis);
 }

@@ -10,21 +10,19 @@ use crate::formats::rest::{Edge, PlanNode};
 use crate::model::input::{Exchange, Kind, Mode, Window};
 use crate::units::{Dimension, Seconds};
 
-/// Longer chains are cut here, and the last operator stands for the rest.
-const LONGEST_CHAIN: usize = 12;
 /// Words in the names of connectors that move records through the NIC.
 const CONNECTORS: [&str; 12] = [
     "kafka", "pulsar", "kinesis", "hdfs", "hive", "s3", "jdbc", "hbase", "elastic", "iceberg", "paimon",
     "hudi",
 ];
 
-/// The operators of a vertex's name. A branch, `a -> (b, c)`, counts as one.
-pub fn chain(name: &str) -> Vec<&str> {
+/// Up to `longest` operators of a vertex's name. A branch, `a -> (b, c)`, counts as one.
+pub fn chain(name: &str, longest: usize) -> Vec<&str> {
     let name = name.strip_prefix("CHAIN ").unwrap_or(name);
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (at, character) in name.char_indices() {
         depth += i32::from("([".contains(character)) - i32::from(")]".contains(character));
-        if depth == 0 && at >= start && name[at..].starts_with(" -> ") && parts.len() + 1 < LONGEST_CHAIN {
+        if depth == 0 && at >= start && name[at..].starts_with(" -> ") && parts.len() + 1 < longest {
             parts.push(&name[start..at]);
             start = at + " -> ".len();
         }
@@ -95,7 +93,7 @@ pub fn head_kind(name: &str, node: &PlanNode, mode: Mode) -> Kind {
 /// Whether a hash join builds its table from its second input, which is named `second`.
 pub fn builds_second(node: &PlanNode, first: &str, second: &str) -> bool {
     let named = |producer: &str| {
-        chain(producer)
+        chain(producer, usize::MAX)
             .last()
             .is_some_and(|last| node.operator_strategy.contains(&format!("(build: {last})")))
     };
@@ -129,9 +127,9 @@ mod tests {
 
     #[test]
     fn a_chain_splits_only_at_its_own_arrows() {
-        assert_eq!(chain("CHAIN DataSource (a -> b) -> Map (c)"), ["DataSource (a -> b)", "Map (c)"]);
+        assert_eq!(chain("CHAIN DataSource (a -> b) -> Map (c)", 12), ["DataSource (a -> b)", "Map (c)"]);
         assert_eq!(
-            chain("Source: x -> (Calc[2] -> Sink: y, Map)"),
+            chain("Source: x -> (Calc[2] -> Sink: y, Map)", 12),
             ["Source: x", "(Calc[2] -> Sink: y, Map)"]
         );
         assert_eq!(slug("Source: orders.v2[1] \"; rm *"), "orders-v2-1-rm");

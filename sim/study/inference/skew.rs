@@ -19,10 +19,18 @@ const TOLERANCE: f64 = 0.02;
 const MILD: f64 = 1.25;
 /// Hot keys that are written down. Lesser ones bind nothing.
 const MOST_HOT_KEYS: usize = 16;
+/// Counts differ by chance, by up to this many standard deviations.
+const DEVIATIONS: f64 = 3.0;
+/// A law is taken if it leaves at most this share of the unevenness, and random shares would fit as well
+/// no more often than `BY_CHANCE`.
+const UNEXPLAINED: f64 = 0.2;
+const BY_CHANCE: f64 = 0.002;
+/// Rounds in which the hot keys' shares settle.
+const SETTLING: usize = 8;
 
 /// Writes `keys`, `zipf` or `hot`, if the vertex is skewed.
 pub fn describe(sheet: &mut Sheet, vertex: &Seen, operator: &str, mode: Mode) {
-    let counts = vertex.subtasks.iter().map(|subtask| subtask.read_records).collect_vec();
+    let counts = vertex.reads();
     if counts.len() != vertex.parallelism as usize {
         return;
     }
@@ -62,7 +70,7 @@ fn groups(vertex: &Seen, mode: Mode) -> u32 {
 /// The share of its recorded rate that a keyed stream vertex keeps for good. While the buffers of the
 /// subtasks with the most key groups fill, the others get more than their share.
 pub fn lasting_share(vertex: &Seen) -> f64 {
-    let counts = vertex.subtasks.iter().map(|subtask| subtask.read_records).collect_vec();
+    let counts = vertex.reads();
     let even = key_shares(&Keys::default(), vertex.parallelism, groups(vertex, Mode::Streaming));
     let share = top(&counts) / counts.iter().sum::<f64>() / top(&even);
     if share < 1.0 - TOLERANCE { share } else { 1.0 }
@@ -78,59 +86,88 @@ fn keys(counts: &[f64], groups: u32) -> Keys {
     let shares = counts.iter().map(|count| count / total).collect_vec();
     let even = key_shares(&Keys::default(), parallelism, groups);
     let excess = top(&shares) / top(&even);
-    let noise = TOLERANCE + 3.0 / (total * top(&even)).sqrt();
+    let noise = TOLERANCE + DEVIATIONS / (total * top(&even)).sqrt();
     if total <= 0.0 || excess <= 1.0 + noise {
         return Keys::default();
     }
+    let spread = Spread { shares, even, parallelism, groups };
+    spread
+        .zipf_law()
+        .unwrap_or_else(|| if excess < MILD { spread.few_keys() } else { spread.hot_keys(noise) })
+}
 
-    let misfit = |other: &[f64]| shares.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
-    let closest = |candidates: Vec<Keys>, distance: &dyn Fn(&[f64]) -> f64| {
+/// Each subtask's share of the records, and what its key groups alone would give it.
+struct Spread {
+    shares: Vec<f64>,
+    even: Vec<f64>,
+    parallelism: u32,
+    groups: u32,
+}
+
+impl Spread {
+    fn misfit(&self, other: &[f64]) -> f64 {
+        self.shares.iter().zip(other).map(|(own, other)| (own - other).powi(2)).sum()
+    }
+
+    /// The least distance among some counts of keys with their exponents, and the keys that have it.
+    fn closest(
+        &self,
+        laws: impl Iterator<Item = (u64, f64)>,
+        distance: impl Fn(&[f64]) -> f64,
+    ) -> (f64, Keys) {
+        let candidates = laws.map(|(count, zipf)| Keys { count: Some(count), zipf, hot: Vec::new() });
         let scored =
-            candidates.into_iter().map(|keys| (distance(&key_shares(&keys, parallelism, groups)), keys));
-        scored.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
-    };
-    let law = |(count, zipf): (u64, f64)| Keys { count: Some(count), zipf, hot: Vec::new() };
-
-    // Numbered keys, ranked by use. With few subtasks some law fits by chance, so it must fit the better.
-    let round_counts = || (1..8).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
-    let exponents = (0..=10).map(|step| f64::from(step) * 0.2);
-    let (_, coarse) = closest(round_counts().cartesian_product(exponents).map(law).collect(), &misfit);
-    let nearby = (-10..=10).map(|step| (coarse.zipf + f64::from(step) * 0.02).max(0.0));
-    let similar = round_counts()
-        .filter(|count| coarse.count.is_some_and(|best| best.max(*count) <= best.min(*count) * 10));
-    let (left, best) = closest(similar.cartesian_product(nearby).map(law).collect(), &misfit);
-    let unexplained = left / misfit(&even);
-    if unexplained < 0.2 && unexplained.powf(f64::from(parallelism) / 2.0 - 1.0) < 0.002 {
-        return best;
+            candidates.map(|keys| (distance(&key_shares(&keys, self.parallelism, self.groups)), keys));
+        scored.min_by(|(one, _), (other, _)| one.total_cmp(other)).unwrap_or_default()
     }
 
-    if excess < MILD {
-        // Shares of n keys placed at random vary by 1/n in all. Near that n, one placement has the same peak.
-        let likely = 1.0 / misfit(&even);
+    /// Numbered keys, ranked by use: first on a coarse grid, then on a fine one around the best.
+    fn zipf_law(&self) -> Option<Keys> {
+        let misfit = |other: &[f64]| self.misfit(other);
+        let round_counts = || (1..8).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
+        let exponents = (0..=10).map(|step| f64::from(step) * 0.2);
+        let (_, coarse) = self.closest(round_counts().cartesian_product(exponents), misfit);
+        let nearby = (-10..=10).map(|step| (coarse.zipf + f64::from(step) * 0.02).max(0.0));
+        let similar = round_counts()
+            .filter(|count| coarse.count.is_some_and(|best| best.max(*count) <= best.min(*count) * 10));
+        let (left, best) = self.closest(similar.cartesian_product(nearby), misfit);
+        let unexplained = left / misfit(&self.even);
+        // With few subtasks some law fits by chance, so it must fit the better.
+        let by_chance = unexplained.powf(f64::from(self.parallelism) / 2.0 - 1.0);
+        (unexplained < UNEXPLAINED && by_chance < BY_CHANCE).then_some(best)
+    }
+
+    /// Shares of n keys placed at random vary by 1/n in all. Near that n, one placement has the same peak.
+    fn few_keys(&self) -> Keys {
+        let likely = 1.0 / self.misfit(&self.even);
         let counts = (-20..=20).map(|step| (likely * 1.04f64.powi(step)).ceil() as u64).dedup();
-        return closest(counts.map(|count| law((count, 0.0))).collect(), &|other| {
-            (top(other) - top(&shares)).abs()
-        })
-        .1;
+        let (_, keys) =
+            self.closest(counts.map(|count| (count, 0.0)), |other| (top(other) - top(&self.shares)).abs());
+        keys
     }
 
-    let floor = shares.iter().zip(&even).map(|(share, even)| share / even).fold(1.0, f64::min);
-    let hot = (0..parallelism).zip(shares.iter().zip(&even)).map(|(subtask, (share, even))| {
-        let owned = key_groups::range(subtask, parallelism, groups);
-        HotKey { key_group: owned.start().midpoint(*owned.end()), share: share - floor * even }
-    });
-    let mut hot = hot.filter(|key| key.share > top(&shares) * noise).collect_vec();
-    hot.sort_by(|a, b| b.share.total_cmp(&a.share));
-    hot.truncate(MOST_HOT_KEYS);
-    // The keys left out raise the floor, which the kept ones then stand on.
-    for _ in 0..8 {
-        let rest = 1.0 - hot.iter().map(|key| key.share).sum::<f64>();
-        for key in &mut hot {
-            let subtask = key_groups::subtask(key.key_group, parallelism, groups) as usize;
-            key.share = (shares[subtask] - rest * even[subtask]).max(0.0);
+    /// Each subtask's excess over the least loaded one, as one key.
+    fn hot_keys(&self, noise: f64) -> Keys {
+        let Self { shares, even, parallelism, groups } = self;
+        let floor = shares.iter().zip(even).map(|(share, even)| share / even).fold(1.0, f64::min);
+        let hot = (0..*parallelism).zip(shares.iter().zip(even)).map(|(subtask, (share, even))| {
+            let owned = key_groups::range(subtask, *parallelism, *groups);
+            HotKey { key_group: owned.start().midpoint(*owned.end()), share: share - floor * even }
+        });
+        let least = top(shares) * noise;
+        let mut hot = hot.filter(|key| key.share > least).collect_vec();
+        hot.sort_by(|one, other| other.share.total_cmp(&one.share));
+        hot.truncate(MOST_HOT_KEYS);
+        // The keys left out raise the floor, which the kept ones then stand on.
+        for _ in 0..SETTLING {
+            let rest = 1.0 - hot.iter().map(|key| key.share).sum::<f64>();
+            for key in &mut hot {
+                let subtask = key_groups::subtask(key.key_group, *parallelism, *groups) as usize;
+                key.share = (shares[subtask] - rest * even[subtask]).max(0.0);
+            }
         }
+        Keys { hot, ..Keys::default() }
     }
-    Keys { hot, ..Keys::default() }
 }
 
 #[cfg(test)]

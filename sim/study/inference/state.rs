@@ -6,14 +6,16 @@ use super::Basis::{Assumed, Inferred, Measured};
 use super::graph::Chain;
 use super::observation::Observation;
 use super::{Sheet, ratio};
-use crate::flink::StateBackend;
+use crate::flink::{StateBackend, Version};
 use crate::model::deploy;
 use crate::model::input::{Kind, Mode};
-use crate::origin::Problems;
+use crate::origin::{Problem, Problems};
 use crate::units::{Bytes, Dimension, Volume};
 
 /// A smaller checkpoint holds only offsets and the like.
 const BOOKKEEPING: Volume = Bytes::kib(256).volume();
+/// The first release that reports the full size of an incremental checkpoint.
+const FULL_SIZES: Version = Version::new(1, 15);
 /// With this much time in pauses, collections are frequent and the heap is never far above its live set.
 const PRESSED: f64 = 0.02;
 
@@ -22,6 +24,7 @@ pub fn describe(
     sheet: &mut Sheet,
     seen: &Observation,
     chains: &[Chain],
+    version: Version,
     given: Option<Volume>,
 ) -> Result<Vec<usize>, Problems> {
     let keyed = chains.iter().positions(|chain| chain.keyed).collect_vec();
@@ -31,7 +34,14 @@ pub fn describe(
     }
     let simulation = sheet.simulation()?;
     let setup = deploy(&simulation).ok().and_then(|run| run.deployments.into_iter().next()?.setup);
-    let on_heap = setup.is_none_or(|setup| setup.state == StateBackend::Heap);
+    let on_heap = setup.as_ref().is_none_or(|setup| setup.state == StateBackend::Heap);
+    let is_incremental = setup.is_some_and(|setup| setup.checkpoints.is_some_and(|it| it.incremental));
+    if given.is_none() && is_incremental && version < FULL_SIZES {
+        let message =
+            format!("shows only what each incremental checkpoint added, as Flink does before {FULL_SIZES}");
+        let remedy = "give --state-size SIZE: that of a savepoint, or of the job's checkpoint folder";
+        return Err(Problem::new(sheet.origin.clone(), message, remedy).into());
+    }
 
     let part = |index: &usize| {
         seen.job.state_by_vertex.get(&seen.vertices[*index].vertex.id).map_or(0.0, |part| part.0)

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 
-use super::calibration::{CLOSE, ROUNDS, SLOW_RECORD, Trial, figure};
 use super::observation::{Observation, Seen};
+use super::trial::{CLOSE, LARGEST_STEP, ROUNDS, SLOW_RECORD, Trial, figure};
 use super::{ratio, skew};
 use crate::results::Metric;
 use crate::units::Seconds;
@@ -21,11 +21,13 @@ const NEVER_IDLE: f64 = 0.9;
 const HELD_BACK: f64 = 0.5;
 /// The CPU time that goes with a blocking call, as a share of it, where nothing measures that.
 const CPU_OF_WAITING: f64 = 0.02;
+/// The most by which busy time is stretched to reach the recorded rate.
+const MOST_STRETCH: f64 = 2.0;
 
 /// Whether a source had more to give than the job took.
 pub fn is_unlimited(seen: &Observation, source: &Seen) -> bool {
     // Subtasks without a partition are idle whatever the load.
-    let active = source.subtasks.iter().filter(|subtask| subtask.write_records > 0.0).count();
+    let active = source.active_subtasks();
     let scale = if active > 0 { f64::from(source.parallelism) / active as f64 } else { 1.0 };
     match (source.busy, source.backpressured) {
         (_, Some(held)) if held * scale > HELD_BACK => true,
@@ -37,6 +39,11 @@ pub fn is_unlimited(seen: &Observation, source: &Seen) -> bool {
     }
 }
 
+/// Whether anything tells what a record costs. An archive of a release before 1.16 has only counts.
+pub fn shows_costs(seen: &Observation) -> bool {
+    seen.jvm.is_some() || seen.vertices.iter().any(|vertex| busy_threads(seen, vertex).is_some())
+}
+
 /// The threads of a vertex that work or block, on average; none if nothing tells.
 fn busy_threads(seen: &Observation, vertex: &Seen) -> Option<f64> {
     let held = |vertex: &Seen| vertex.backpressured.filter(|held| *held > HELD_BACK);
@@ -46,7 +53,7 @@ fn busy_threads(seen: &Observation, vertex: &Seen) -> Option<f64> {
         (None, Some(held)) if vertex.inputs.is_empty() => 1.0 - held,
         // and the bottleneck is the first vertex that holds others back and is not held back itself.
         (None, None) if vertex.inputs.iter().any(|&input| held(&seen.vertices[input]).is_some()) => {
-            let most = vertex.subtasks.iter().map(|subtask| subtask.read_records).fold(0.0, f64::max);
+            let most = vertex.reads().into_iter().fold(0.0, f64::max);
             ratio(vertex.totals.read_records, most * f64::from(vertex.parallelism)).clamp(0.01, 1.0)
         }
         _ => return None,
@@ -75,7 +82,8 @@ pub fn tune(trial: &mut Trial) {
     let measured = seen.vertices.iter().map(|vertex| busy_threads(seen, vertex)).collect_vec();
     let total_busy: f64 = measured.iter().flatten().sum();
     let unlimited = seen.vertices.iter().any(|vertex| vertex.inputs.is_empty() && is_unlimited(seen, vertex));
-    let (node_cores, all_cores) = trial.cores();
+    let (node_cores, all_cores) =
+        (f64::from(trial.cluster().groups[0].cores), trial.cluster().cores() as f64);
 
     let guess = measured.iter().zip(&rates).map(|(busy, rate)| {
         let busy = busy.unwrap_or(0.0);
@@ -106,7 +114,7 @@ pub fn tune(trial: &mut Trial) {
 
         let Some(result) = trial.run() else { return };
         built_in = trial.built_in(&result);
-        let pace = trial.pace(&result).clamp(0.25, 4.0);
+        let pace = trial.pace(&result).clamp(1.0 / LARGEST_STEP, LARGEST_STEP);
         let (old_cores, old_unqueued) = (cores, unqueued);
         if saturated && unlimited {
             cores *= pace;
@@ -115,7 +123,8 @@ pub fn tune(trial: &mut Trial) {
                 .jvm
                 .map_or(0.0, |jvm| jvm.cores - figure(&result, Metric::CpuCores) / pace / trial.lasting);
             cores = cores.clamp(0.0, used);
-            unqueued = (unqueued * if unlimited || pace < 1.0 - CLOSE { pace } else { 1.0 }).min(2.0);
+            unqueued =
+                (unqueued * if unlimited || pace < 1.0 - CLOSE { pace } else { 1.0 }).min(MOST_STRETCH);
         }
         let moved = ratio(cores - old_cores, used).abs().max((ratio(unqueued, old_unqueued) - 1.0).abs());
         if round + 1 == ROUNDS || (trial.steer_heap(&result).max(moved) < CLOSE && round > 0) {

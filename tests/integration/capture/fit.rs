@@ -3,7 +3,7 @@
 use super::Desk;
 use crate::support::{Output, assert_near};
 
-const SCENARIO: &str = r#"format = 1
+pub const SCENARIO: &str = r#"format = 1
 [cluster]  # ours
 nodes = 2
 cores = 4
@@ -71,6 +71,7 @@ fn unusable_runs_are_refused_with_their_line() {
     for (runs, cause) in [
         ("cluster.nodez,runtime_s\n2,100\n", "nodes"),
         ("cluster.nodes,runtime_s\n2,100\n4,-1\n", "runs.csv:3"),
+        ("cluster.nodes,runtime_s\n2,password=hunter2\n4,1", "`password=******` is no value"),
         ("cluster.nodes,flink.parallelism\n2,8\n", "no column is a result"),
         ("cluster.nodes,checkpoint_ms\n2,8\n", "has no `checkpoint_ms`"),
         ("flink.slots,runtime_s\n400,8\n", "none of these runs"),

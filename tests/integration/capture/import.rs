@@ -1,13 +1,12 @@
-//! Scenarios from captures and archives. `accuracy.rs` scores them against every measured run.
+//! Scenarios from captures. `accuracy.rs` scores them against every measured run.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Desk, LOOKUP, is_job, measured, replies, route};
+use super::{
+    Desk, LOOKUP, LOOKUP_AT_30, archive, archived, edit, is_job, read_replies, replies, route, validation,
+};
 use crate::support::assert_near;
-
-/// Real Flink's throughput with the job of `LOOKUP` at parallelism 30.
-const LOOKUP_AT_30: f64 = 23_392.0;
 
 fn desk_with(replies: &[Value]) -> Desk {
     let desk = Desk::new();
@@ -19,18 +18,6 @@ fn imported(replies: &[Value]) -> Desk {
     let desk = desk_with(replies);
     desk.import(0, &[]);
     desk
-}
-
-/// Changes every object at any depth.
-fn edit(value: &mut Value, change: &impl Fn(&mut serde_json::Map<String, Value>)) {
-    match value {
-        Value::Object(fields) => {
-            change(fields);
-            fields.values_mut().for_each(|field| edit(field, change));
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| edit(item, change)),
-        _ => {}
-    }
 }
 
 #[test]
@@ -71,7 +58,7 @@ fn late_and_stale_replies_do_not_change_the_rates() {
 
     let mut stale = replies(LOOKUP);
     let first = stale.iter().position(is_job).unwrap();
-    edit(&mut stale[first], &|fields| {
+    edit(&mut stale[first], &mut |fields| {
         let counters =
             fields.iter_mut().filter(|(name, _)| name.ends_with("-records") || name.starts_with("accum"));
         counters.for_each(|(_, value)| *value = json!(0));
@@ -88,7 +75,7 @@ fn a_restart_is_cut_out_of_the_window() {
         .as_array_mut()
         .unwrap()
         .iter_mut()
-        .for_each(|vertex| vertex["start-time"] = json!(2e12));
+        .for_each(|vertex| vertex["start-time"] = json!(2_000_000_000_000_u64));
     all.push(after);
     let desk = desk_with(&all);
     assert!(desk.import(0, &[]).stderr.contains("restarted"));
@@ -99,7 +86,7 @@ fn a_restart_is_cut_out_of_the_window() {
 fn a_release_without_busy_time_shows_its_bottleneck_by_its_buffers() {
     let mut old = replies(LOOKUP);
     for reply in &mut old {
-        edit(reply, &|fields| fields.retain(|name, _| !name.starts_with("accumulated")));
+        edit(reply, &mut |fields| fields.retain(|name, _| !name.starts_with("accumulated")));
         if route(reply).ends_with("subtasks/metrics") {
             reply["body"]
                 .as_array_mut()
@@ -127,13 +114,31 @@ fn of_several_jobs_one_must_be_named_and_gets_its_share_of_the_cpu() {
     assert_near(cores(&desk), cores(&imported(&replies(LOOKUP))) / 2.0, 0.05);
 }
 
+fn on_yarn() -> Desk {
+    let all = replies(LOOKUP);
+    let id = all.iter().find_map(|reply| reply.pointer("/body/taskmanagers/0/id")?.as_str()).unwrap();
+    let desk = Desk::new();
+    desk.write("capture.jsonl", all.iter().join("\n").replace(id, "container_1_0001_01_000002"));
+    desk
+}
+
+#[test]
+fn what_a_nodemanager_offers_counts_over_the_hardware() {
+    let desk = on_yarn();
+    let offer =
+        "<configuration><property name='yarn.nodemanager.resource.memory-mb' value='12288'/></configuration>";
+    desk.write("yarn-site.xml", offer);
+    let said = desk.import(2, &["--hadoop-conf", "."]).stderr;
+    assert!(said.contains("would not start: The TaskManager needs 30 vcores"), "{said}");
+    desk.import(0, &["--hadoop-conf", ".", "-D", "yarn.containers.vcores=1"]);
+    // The JobManager takes 2 GiB, which leaves room for two TaskManagers of 4.
+    let result = desk.result(&["-D", "taskmanager.numberOfTaskSlots=4"]);
+    assert_eq!((&result["outcome"], &result["taskmanagers"]), (&json!("unschedulable"), &json!(2)));
+}
+
 #[test]
 fn containers_mean_yarn_and_follow_demand() {
-    let text = replies(LOOKUP).iter().join("\n");
-    let id =
-        replies(LOOKUP).iter().find_map(|reply| reply.pointer("/body/taskmanagers/0/id").cloned()).unwrap();
-    let desk = Desk::new();
-    desk.write("capture.jsonl", text.replace(id.as_str().unwrap(), "container_1_0001_01_000002"));
+    let desk = on_yarn();
     desk.import(0, &[]);
     assert_eq!(desk.result(&["-D", "taskmanager.numberOfTaskSlots=4"])["taskmanagers"], 3);
 }
@@ -147,24 +152,6 @@ fn a_taskmanagers_own_memory_counts_over_the_jobmanagers_settings() {
 }
 
 #[test]
-fn an_archive_predicts_the_spill_and_the_lookup() {
-    let desk = Desk::new();
-    let import = |run| {
-        let archive = measured(run, "archive.json");
-        desk.exits(
-            0,
-            &["import", "--archive", &archive, "--set", "cluster.cores=2", "--force", "-o", "job.toml"],
-        );
-    };
-    import("batch-sort/p20-s30-m1536");
-    assert_near(desk.result(&[])["runtime_s"].as_f64().unwrap(), 16.315, 0.02);
-    assert_near(desk.result(&[])["spill_bytes"].as_f64().unwrap(), 928_546_816.0, 0.02);
-    assert_eq!(desk.result(&["-D", "taskmanager.numberOfTaskSlots=20"])["spill_bytes"], 0);
-    import(LOOKUP);
-    assert_near(desk.throughput(30), LOOKUP_AT_30, 0.05);
-}
-
-#[test]
 fn unusable_recordings_are_refused_with_their_cause() {
     let whole = replies(LOOKUP).iter().join("\n");
     let running =
@@ -172,9 +159,15 @@ fn unusable_recordings_are_refused_with_their_cause() {
     for (text, cause) in [
         (whole[..whole.len() - 20].to_string(), format!("capture.jsonl:{}", whole.lines().count())),
         (format!("{{\"slotsim_capture\":2}}\n{whole}"), "format 2".into()),
-        (whole.replace("\"parallelism\":10", "\"parallelism\":-5"), "make no sense".into()),
+        (whole.replace("\"parallelism\":10", "\"parallelism\":-5"), "the parallelism -5".into()),
+        (whole.replace("\"read-records\":0", "\"read-records\":-1"), "expected a count".into()),
+        (
+            whole.replace("\"inputs\":[{\"num\":0,\"id\":\"", "\"inputs\":[{\"id\":\"x"),
+            "the plan lacks".into(),
+        ),
+        (whole.replace("\"cpuCores\":2,", "\"cpuCores\":0,"), "no scenario can hold".into()),
         (running.format("\n").to_string(), "its size is not known".into()),
-        (std::fs::read_to_string(measured(LOOKUP, "archive.json")).unwrap(), "--archive".into()),
+        (archive(&archived(LOOKUP)), "--archive".into()),
         (String::new(), "holds no job".into()),
     ] {
         let desk = Desk::new();
@@ -201,17 +194,14 @@ fn a_rate_that_only_filling_buffers_allow_is_not_taken_for_capacity() {
 fn old_and_new_releases_show_the_same_lookup() {
     // Each ran at parallelism 2, at about 1,820 records a second. 1.9 has no busy time, and 1.15 only a gauge.
     for release in ["1.9.3", "1.15.4", "2.3.0"] {
-        let (desk, file) =
-            (Desk::new(), format!("{}/validation/releases/{release}.jsonl", env!("CARGO_MANIFEST_DIR")));
-        desk.exits(0, &["import", "--capture", &file, "-o", "job.toml"]);
+        let desk = imported(&read_replies(&validation(&format!("releases/{release}.jsonl"))));
         assert_near(desk.throughput(4), 2.0 * 1820.0, 0.03);
     }
 }
 
 #[test]
 fn a_window_a_join_and_their_state_are_found() {
-    let (desk, file) = (Desk::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/validation/live/capture.jsonl"));
-    desk.exits(0, &["import", "--capture", file, "-o", "job.toml"]);
+    let desk = imported(&read_replies(&validation("live/capture.jsonl")));
     let scenario: toml::Table = desk.read("job.toml").parse().unwrap();
     let operators = scenario["job"][0]["operator"].as_array().unwrap();
     let text = |name: &str, field: &str| {
@@ -221,4 +211,33 @@ fn a_window_a_join_and_their_state_are_found() {
     assert_eq!([text("count", "kind"), text("count", "window")], ["\"window\"", "\"2 s\""]);
     assert_near(text("profiles", "rate").parse().unwrap(), 1000.0, 0.01);
     assert_eq!(text("profiles", "parallelism"), "1");
+}
+
+#[test]
+fn records_in_flight_are_no_state() {
+    let mut unaligned = read_replies(&validation("live/capture.jsonl"));
+    for reply in &mut unaligned {
+        edit(reply, &mut |fields| {
+            if let Some(size) = fields.get("state_size").and_then(Value::as_u64) {
+                fields.insert("state_size".into(), json!(size + 50_000_000));
+                fields.insert("persisted_data".into(), json!(50_000_000));
+            }
+        });
+    }
+    assert!(imported(&unaligned).read("job.toml").contains("state = \"17.33 MiB\""));
+}
+
+#[test]
+fn an_old_incremental_checkpoint_does_not_show_the_state() {
+    let desk = desk_with(&read_replies(&validation("live/capture.jsonl")));
+    let old = ["--flink", "1.14", "-D", "state.backend=rocksdb", "-D", "state.backend.incremental=true"];
+    assert!(desk.import(2, &old).stderr.contains("give --state-size"));
+    desk.import(0, &[&old[..], &["--state-size", "1g"]].concat());
+}
+
+#[test]
+fn costs_of_a_run_that_fails_in_the_model_are_not_called_measured() {
+    let desk = desk_with(&replies(LOOKUP));
+    assert!(desk.import(0, &["--state-size", "100g"]).stderr.contains("only a first guess"));
+    assert_eq!(desk.result(&[])["workload"], "assumed");
 }

@@ -1,14 +1,19 @@
 //! `slotsim capture`, against servers on loopback.
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-use super::{Desk, LOOKUP, is_job, replies, route};
+use super::{Desk, LOOKUP, LOOKUP_AT_30, is_job, replies, route};
 use crate::support::assert_near;
+
+const OPEN_ENDED: &str = "HTTP/1.1 200 OK\r\n\r\n[";
+const DRIP: Duration = Duration::from_millis(20);
 
 type Reply = Response<std::io::Cursor<Vec<u8>>>;
 
@@ -25,6 +30,21 @@ fn serve(mut answer: impl FnMut(&str) -> Reply + Send + 'static) -> (String, Arc
         }
     });
     (address, requests)
+}
+
+/// Answers one request with `head`, and then with `piece` again and again until the client hangs up.
+fn endless(head: &'static str, piece: Vec<u8>, pause: Duration) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        let (mut client, _) = listener.accept().unwrap();
+        let mut sent = client.write_all(head.as_bytes());
+        while sent.is_ok() {
+            thread::sleep(pause);
+            sent = client.write_all(&piece);
+        }
+    });
+    address
 }
 
 fn redirect(to: &str) -> Reply {
@@ -86,7 +106,7 @@ fn a_capture_through_a_yarn_proxy_predicts_the_job_and_holds_no_secret() {
     let said = capture(&desk, 0, &address, &[]) + &desk.import(0, &[]).stderr;
     assert!(requests.lock().unwrap().iter().all(|request| request.starts_with("GET ")));
     assert!(!(said + &desk.read("capture.jsonl") + &desk.read("job.toml")).contains("hunter2"));
-    assert_near(desk.throughput(30), 23_392.0, 0.03);
+    assert_near(desk.throughput(30), LOOKUP_AT_30, 0.03);
 
     let before = desk.read("capture.jsonl");
     assert!(capture(&desk, 2, &address, &[]).contains("--force"));
@@ -112,8 +132,11 @@ fn a_server_that_stalls_misleads_or_sends_junk_leaves_no_file() {
     let (other, strayed) = serve(|_| Response::from_string("{}"));
     let other = other.replace("127.0.0.1", "localhost");
     for (address, cause) in [
-        (format!("http://{}", silent.local_addr().unwrap()), "no reply within 300ms"),
+        (format!("http://{}", silent.local_addr().unwrap()), "no reply within 300 ms"),
         (serve(move |url| redirect(&format!("{other}{url}"))).0, "not the address that was given"),
+        (endless("HTTP/1.1 200 OK\r\nA: ", b"a".into(), DRIP), "no reply within 300 ms"),
+        (endless(OPEN_ENDED, b" ".into(), DRIP), "no reply within 300 ms"),
+        (endless("SSH-2.0-OpenSSH\r\n", b"\0".into(), DRIP), "address of Flink's web interface"),
         (serve(redirect).0, "redirects more than"),
         (serve(|_| Response::from_string("<html>Sign in</html>")).0, "does not answer as Flink"),
         (serve(|_| Response::from_string("[1, 2]")).0, "does not answer as Flink"),
@@ -127,4 +150,10 @@ fn a_server_that_stalls_misleads_or_sends_junk_leaves_no_file() {
         assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 0);
     }
     assert!(strayed.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_reply_without_end_is_cut_off() {
+    let address = endless(OPEN_ENDED, vec![b' '; 1 << 20], Duration::ZERO);
+    assert!(capture(&Desk::new(), 2, &address, &["--timeout", "1min"]).contains("limit of 64 MiB"));
 }

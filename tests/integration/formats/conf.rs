@@ -1,7 +1,6 @@
 use slotsim::formats::flink_conf::{Conf, ConfFiles};
 use slotsim::formats::text::Text;
 use slotsim::origin::Problems;
-use slotsim::units::Bytes;
 
 use super::*;
 
@@ -137,5 +136,4 @@ fn files_are_decoded_or_refused_with_the_cause() {
     assert_mentions(ConfFiles::read(&files.path().join("packed")).unwrap_err(), &["not text"]);
     assert_mentions(ConfFiles::read(&files.path().join("absent")).unwrap_err(), &["absent: cannot be read"]);
     assert_mentions(ConfFiles::read(folder(&[]).path()).unwrap_err(), &["neither"]);
-    assert_mentions(Text::read(&files.path().join("packed"), Bytes(3)).unwrap_err(), &["limit of 3 B"]);
 }

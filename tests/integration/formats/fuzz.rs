@@ -11,8 +11,19 @@ use slotsim::origin::Origin;
 
 use super::*;
 
+/// The same cases every time, and this many times fewer than usual.
+pub fn seeded(fewer: u32) -> ProptestConfig {
+    let usual = ProptestConfig::default();
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: usual.cases / fewer,
+        ..usual
+    }
+}
+
 /// Pieces, separated by `¦`, in any order, with the odd character from anywhere.
-fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
+pub fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
     let known = prop::sample::select(pieces.split('¦').collect::<Vec<_>>()).prop_map(String::from);
     prop::collection::vec(prop_oneof![30 => known, 1 => any::<char>().prop_map(String::from)], 0..24)
         .prop_map(|all| all.concat())
@@ -23,7 +34,7 @@ fn release() -> impl Strategy<Value = Version> {
 }
 
 const YAML: &str = "a¦b.c¦: ¦:¦\n¦\r¦  ¦\t¦#¦- ¦[¦]¦{¦}¦,¦&x ¦*x¦\"¦'¦|¦>-¦---¦? ¦!!str ¦010¦1e9¦null¦é¦：";
-const SHELL: &str = "yarn-session.sh ¦flink run ¦-s ¦4¦ ¦\n¦\\¦\"¦'¦`¦$¦${¦}¦$(¦$((¦(¦)¦A¦A=¦+=¦:-¦@¦1¦[@]¦;¦;;¦&&¦|¦<<¦>¦#¦if ¦else ¦fi¦\
+const SHELL: &str = "yarn-session.sh ¦flink run ¦start-cluster.sh ¦-s ¦4¦ ¦\n¦\\¦\"¦'¦`¦$¦${¦}¦$(¦$((¦(¦)¦A¦A=¦+=¦:-¦@¦1¦[@]¦;¦;;¦&&¦|¦<<¦>¦#¦if ¦else ¦fi¦\
                      for ¦f() { ¦f ¦ }¦eval ¦shift¦export ¦é¦function ";
 const OPTIONS: &str = " -s 4¦ -ys 2¦ -tm 4g¦ -ytm 1.5g¦ -jm¦ -n 3¦ -yn 3¦ -D¦ -yD¦ a.b=c¦=¦ -t yarn-per-job¦ -t¦ -m yarn-cluster¦ -p 8¦ job.jar¦\
                        ¦ -¦ --¦d¦s¦q¦é¦9¦ --slots¦ -qu etl¦ -c A¦ -Dtaskmanager.heap.size=2g¦ –";
@@ -35,7 +46,7 @@ const LOG: &str = "(Version: ¦1.20.3¦, ¦ JVM: ¦ - ¦Loading configuration pr
 const CSV: &str = "time,rate\n¦\n¦\r¦,¦;¦\t¦\"¦ ¦0¦1¦234¦.¦-¦+¦e¦K¦/¦s¦:¦2024-03-01¦1/2/2024¦10:00¦ PM¦Z¦1e308¦null¦é¦\u{a0}";
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(1))]
 
     #[test]
     fn configuration_files_load_or_name_their_file(text in soup(YAML), release in release()) {

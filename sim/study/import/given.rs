@@ -1,0 +1,95 @@
+//! What the options, and the files that they name, say by themselves.
+
+use std::path::Path;
+
+use crate::flink::{Host, Install, Setup};
+use crate::origin::{Origin, Problems};
+use crate::scenario::{Options, Resolved, Scenario};
+use crate::study::draft::Draft;
+use crate::units::Bytes;
+
+/// What errors call the scenario before it is saved.
+pub const NAME: &str = "the imported scenario";
+/// The keys by which a NodeManager offers its node.
+pub const OFFERED_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
+pub const OFFERED_VCORES: &str = "yarn.nodemanager.resource.cpu-vcores";
+const USUAL_MEMORY: Bytes = Bytes::gib(64);
+
+/// Flink's and Hadoop's settings in a draft that has no cluster or job yet, with the options over them.
+pub struct Given<'a> {
+    pub options: &'a Options,
+    pub scenario: Scenario,
+    resolved: Resolved,
+}
+
+impl<'a> Given<'a> {
+    pub fn new(draft: &Draft, options: &'a Options) -> Result<Self, Problems> {
+        let sets = options.sets.iter().filter(|(path, _)| is_resolved(path)).cloned().collect();
+        let scenario = parse(draft, &Options { sets, ..options.clone() })?;
+        Ok(Self { options, resolved: scenario.resolve()?, scenario })
+    }
+
+    pub fn install(&self) -> &Install {
+        &self.resolved.simulation.applications[0].flink
+    }
+
+    /// The processes, on nodes of any size; none if Flink refuses the settings.
+    pub fn setup(&self) -> Option<Setup> {
+        let host = Host { yarn: &self.resolved.simulation.yarn, largest_node: None, cores: None };
+        Setup::resolve(self.install(), host).ok()
+    }
+
+    /// Where a field of `[flink]` comes from, unless it is a default or an assumption.
+    pub fn origin(&self, path: &str) -> Option<&Origin> {
+        let setting = self.resolved.settings.iter().find(|setting| setting.key == path)?;
+        Some(&setting.origin).filter(|origin| is_stated(origin))
+    }
+
+    /// What `--set` makes of a path.
+    pub fn set(&self, path: &str) -> Option<&str> {
+        self.options.sets.iter().rfind(|(set, _)| set == path).map(|(_, text)| text.as_str())
+    }
+
+    /// What a NodeManager offers under one of its keys. Hadoop's -1 leaves that to the hardware.
+    pub fn offer(&self, key: &str) -> Option<(u64, &Origin)> {
+        let mut settings = self.resolved.simulation.yarn.settings().iter();
+        let setting = settings.find(|setting| setting.key == key && is_stated(&setting.origin))?;
+        Some((setting.value.parse().ok()?, &setting.origin))
+    }
+}
+
+/// The draft as a scenario, with `options` over it.
+pub fn parse(draft: &Draft, options: &Options) -> Result<Scenario, Problems> {
+    Scenario::parse(&draft.to_string(), Path::new(NAME), options)
+}
+
+/// Whether an input says so, and no default or assumption.
+pub fn is_stated(origin: &Origin) -> bool {
+    matches!(origin, Origin::File { .. } | Origin::Flag(_))
+}
+
+/// Whether a path's effect is among Flink's and Hadoop's resolved keys.
+pub fn is_resolved(path: &str) -> bool {
+    path.starts_with("flink.") || path.starts_with("yarn.")
+}
+
+/// `usual`, or the next multiple of its half that leaves a little room above `needed`.
+pub fn usual_or_more(needed: u64, usual: u64) -> u64 {
+    needed.saturating_add(usual / 16).checked_next_multiple_of(usual / 2).unwrap_or(needed).max(usual)
+}
+
+/// The memory of a usual node, or of one that holds the JobManager and this many TaskManagers.
+pub fn usual_memory(setup: Option<&Setup>, taskmanagers: u64) -> Bytes {
+    let needed = setup.map_or(0, |setup| {
+        (setup.taskmanager.memory.process * taskmanagers).whole_mib()
+            + setup.jobmanager.memory.process.whole_mib()
+    });
+    Bytes::mib(usual_or_more(needed, USUAL_MEMORY.whole_mib()))
+}
+
+/// Writes the disk and the network, which no input shows.
+pub fn assume_links(draft: &mut Draft) {
+    for (path, rate) in [("cluster.disk", "500 MB/s"), ("cluster.network", "10 Gbit/s")] {
+        draft.set(path, rate, "assumed: no input shows it");
+    }
+}

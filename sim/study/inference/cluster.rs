@@ -1,0 +1,61 @@
+//! The machines of a recorded run.
+
+use itertools::Itertools;
+
+use super::Basis::{Assumed, Measured};
+use super::Sheet;
+use super::facts::Facts;
+use super::observation::Observation;
+use crate::flink::Platform;
+use crate::formats::rest::Hardware;
+use crate::origin::Problems;
+use crate::study::import::given::{Given, OFFERED_MEMORY, OFFERED_VCORES, assume_links, usual_memory};
+use crate::units::{Bytes, Dimension};
+
+/// Writes `[cluster]`, after Flink's settings.
+pub fn describe(sheet: &mut Sheet, seen: &Observation, facts: &Facts) -> Result<(), Problems> {
+    let given = Given::new(&sheet.draft, sheet.options).map_err(|problems| sheet.blame(problems))?;
+    let on_yarn = facts.platform == Platform::Yarn;
+    let offer = |key| given.offer(key).filter(|_| on_yarn).map(|(amount, _)| amount);
+    let most_on_a_host = seen.hosts.taskmanagers_by_host().into_values().max().unwrap_or(1) as u64;
+
+    sheet.count("cluster.nodes", facts.nodes, Measured("hosts with a TaskManager"));
+    sheet.count("cluster.cores", facts.cores, Measured("of a host, shared by the TaskManagers on it"));
+    if !seen.hosts.listed.iter().map(|taskmanager| taskmanager.hardware.cpu_cores).all_equal() {
+        sheet
+            .notes
+            .push("The hosts differ, and the median one stands for all. See [[cluster.group]].".into());
+    }
+
+    let physical = seen.hosts.hardware().and_then(Hardware::memory);
+    let offered = offer(OFFERED_MEMORY).map(Bytes::mib);
+    let (memory, basis) = match (offered, physical) {
+        (Some(offered), _) => (offered, Measured("what a NodeManager offers")),
+        (None, Some(all)) if on_yarn => (all, Assumed("all physical memory; a NodeManager offers less")),
+        (None, Some(all)) => (all, Measured("physical memory")),
+        (None, None) => {
+            let memory = usual_memory(given.setup().as_ref(), most_on_a_host);
+            if given.set("cluster.memory").is_none() {
+                let note =
+                    format!("A host's memory is taken to be {memory}. Give --set cluster.memory=SIZE.");
+                sheet.notes.push(note);
+            }
+            (memory, Assumed("a usual node that holds the processes seen"))
+        }
+    };
+    let spelt = |size: Bytes| Dimension::Size.spell(size.volume().0);
+    sheet.set("cluster.memory", spelt(memory), basis);
+    // More memory than that, from --set, describes other hosts.
+    if let Some(all) = physical.filter(|all| *all > memory && given.set("cluster.memory").is_none()) {
+        sheet.set("cluster.ram", spelt(all), Measured("physical memory"));
+    }
+
+    let slots_on_a_host = u64::from(facts.slots) * most_on_a_host;
+    if let Some(vcores) = offer(OFFERED_VCORES) {
+        sheet.count("cluster.vcores", vcores, Measured("what a NodeManager offers"));
+    } else if on_yarn && slots_on_a_host >= facts.cores.into() {
+        sheet.count("cluster.vcores", slots_on_a_host + 1, Assumed("enough for the containers seen"));
+    }
+    assume_links(&mut sheet.draft);
+    Ok(())
+}
