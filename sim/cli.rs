@@ -60,15 +60,28 @@ enum Command {
     Recommend(recommend::Args),
     /// Check tuning rules, and what has moved since a baseline
     Check(check::Args),
-    /// Print the JSON Schema of scenario files, for editors
-    #[command(after_help = "Example:\n  slotsim schema > slotsim.schema.json")]
-    Schema,
+    /// Print the JSON Schema of scenario or rule files, for editors
+    #[command(
+        after_help = "Examples:\n  slotsim schema > slotsim.schema.json\n  slotsim schema rule > rule.schema.json"
+    )]
+    Schema {
+        /// The kind of file
+        #[arg(value_enum, default_value_t, ignore_case = true)]
+        of: FileKind,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(slotsim completions bash)")]
     Completions {
         /// The shell to complete in
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum FileKind {
+    #[default]
+    Scenario,
+    Rule,
 }
 
 /// The answer of a command that could use its input.
@@ -125,7 +138,13 @@ fn execute(cli: Cli) -> Result<Status, Error> {
         Command::Compare(args) => compare::run(args),
         Command::Recommend(args) => recommend::run(args),
         Command::Check(args) => check::run(args),
-        Command::Schema => print(format!("{:#}\n", crate::scenario::json_schema())).map(|()| Status::Done),
+        Command::Schema { of } => {
+            let schema = match of {
+                FileKind::Scenario => crate::scenario::json_schema(),
+                FileKind::Rule => crate::study::rules::json_schema(),
+            };
+            print(format!("{schema:#}\n")).map(|()| Status::Done)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "slotsim", &mut script);

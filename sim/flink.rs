@@ -30,6 +30,7 @@ pub use usage::{Usage, nearest_key, usage};
 pub use values::{Unreadable, parse_duration, parse_size};
 pub use version::{Feature, UnknownVersion, Version};
 
+pub(crate) use containers::MAX_SLOTS;
 pub(crate) use memory::mb;
 pub(crate) use options::sizes_a_process;
 pub(crate) use values::same_value;

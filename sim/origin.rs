@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 /// The source of an effective setting.
@@ -75,6 +76,27 @@ impl Problem {
 #[derive(Clone, Debug, Default, PartialEq, thiserror::Error)]
 #[error("{}", itertools::join(.0, "\n"))]
 pub struct Problems(pub Vec<Problem>);
+
+impl Problems {
+    /// Past this many, further problems tell nothing new.
+    pub const MOST: usize = 50;
+
+    /// Fails with each problem once, by file and line, and those of the options last.
+    pub fn unless_empty(problems: impl IntoIterator<Item = Problem>) -> Result<(), Self> {
+        let mut problems = problems.into_iter().unique().take(Self::MOST).collect_vec();
+        problems.sort_by_key(|problem| match &problem.origin {
+            Origin::File { path, line } => (false, Some(path.clone()), *line),
+            _ => (true, None, None),
+        });
+        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+    }
+
+    /// Every value, or else every problem.
+    pub fn gather<T, E: Into<Self>>(results: impl IntoIterator<Item = Result<T, E>>) -> Result<Vec<T>, Self> {
+        let (values, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+        Self::unless_empty(errors.into_iter().flat_map(|error| error.into().0)).map(|()| values)
+    }
+}
 
 impl From<Problem> for Problems {
     fn from(problem: Problem) -> Self {

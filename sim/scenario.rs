@@ -1,33 +1,39 @@
 //! Our file format: a scenario as written, its layers, and its way to a [`Simulation`].
 //!
 //! `read` turns TOML into a `tree` of typed values by the tables in `fields`. Options, cases and sweep points set
-//! paths on copies of that tree, and `resolve` turns a tree into the model's input.
+//! paths on copies of that tree, and `resolve` turns a tree into the model's input. Rule files are declared in
+//! the same terms (`shape`), and go through the same reader.
 
 pub mod builtin;
 mod effective;
-mod fields;
+pub(crate) mod fields;
 mod files;
 pub mod formula;
 mod goal;
 mod grid;
-mod manual;
+pub(crate) mod manual;
 mod options;
+mod overlay;
+mod overridden;
 mod path;
-mod read;
+mod range;
+pub(crate) mod read;
 mod resolve;
-mod shape;
+pub(crate) mod shape;
+mod suggest;
 mod tree;
-mod view;
+pub(crate) mod view;
+pub(crate) mod written;
 
 use std::path::Path;
 use std::sync::Arc;
 
 pub use effective::{Measurement, Resolved};
 pub use goal::{Assignment, Goal, Strategy, full_path};
-pub use manual::{field_reference, json_schema};
 pub use options::Options;
-pub(crate) use read::{flatten, scalar_text, syntax_problems};
-pub use shape::suggest;
+pub(crate) use overlay::Overlay;
+pub(crate) use path::UNSET;
+pub use suggest::suggest;
 
 use crate::formats::log::Log;
 use crate::formats::text::{self, Text};
@@ -35,12 +41,17 @@ use crate::model::input::Simulation;
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::sweep::{Grid, Value};
 use crate::units::Dimension;
+use fields::SCENARIO;
 use files::Files;
-use grid::{Entry, Swept, Values};
-use read::{Document, MAX_PROBLEMS, Written};
+use grid::{Swept, WrittenGrid};
+use read::Document;
 use shape::Type;
-use tree::{Layer, Leaf, Table};
+use tree::{Layer, Leaf, Node, Table};
 use view::{Notes, View};
+use written::Written;
+
+/// Runs of each point of a small sweep, unless the scenario says.
+const REPLICATIONS: u32 = 5;
 
 /// Up to this many points, a sweep is replicated and kept in full detail.
 pub const SMALL_SWEEP: usize = 200;
@@ -57,60 +68,75 @@ pub struct Scenario {
     top_layer: Layer,
 }
 
+/// The JSON Schema of scenario files.
+pub fn json_schema() -> serde_json::Value {
+    manual::json_schema(&SCENARIO, "A slotsim scenario")
+}
+
+/// Every field of a scenario file, as Markdown tables.
+pub fn field_reference() -> String {
+    manual::field_reference(&SCENARIO)
+}
+
 impl Scenario {
     /// Reads a file or, where there is none, the built-in scenario of that name, and puts the options over it.
     pub fn read(path: &Path, options: &Options) -> Result<Self, Problems> {
-        match builtin::all().find(|builtin| Path::new(builtin.name) == path && !path.is_file()) {
-            Some(builtin) => Self::parse(builtin.text, path, options),
-            None => Self::from_text(&Text::read(path, text::SMALL)?, options),
-        }
+        Self::read_under(path, &Overlay::default(), options)
+    }
+
+    /// The same, with a rule's settings and ranges between the file and the options.
+    pub(crate) fn read_under(path: &Path, overlay: &Overlay, options: &Options) -> Result<Self, Problems> {
+        let text = match path.to_str().and_then(builtin::named).filter(|_| !path.is_file()) {
+            Some(builtin) => Text::new(builtin.name, builtin.text),
+            None => Text::read(path, text::SMALL)?,
+        };
+        Self::from_text(&text, overlay, options)
     }
 
     /// As if `text` had been read from `path`.
     pub fn parse(text: &str, path: &Path, options: &Options) -> Result<Self, Problems> {
-        Self::from_text(&Text::new(&path.display().to_string(), text), options)
+        Self::from_text(&Text::new(&path.display().to_string(), text), &Overlay::default(), options)
     }
 
     /// The options alone.
     pub fn empty(options: &Options) -> Result<Self, Problems> {
-        Self::from_text(&Text::new("flink", ""), options)
+        Self::parse("", Path::new("flink"), options)
     }
 
-    fn from_text(text: &Text, options: &Options) -> Result<Self, Problems> {
-        let Document { mut root, mut grid, mut problems } = read::document(text)?;
-        options.apply(&mut root, &mut grid, &mut problems);
+    fn from_text(text: &Text, overlay: &Overlay, options: &Options) -> Result<Self, Problems> {
+        let Document { mut root, problems } = read::document(text, &SCENARIO)?;
+        let notes = Notes::default();
+        notes.refuse(Problems(problems));
+        if let Some(Node::EmptySweep(origin)) = root.entries.get("sweep") {
+            let remedy = "add a line such as \"flink.slots\" = [2, 4, 8], or remove [sweep]";
+            notes.refuse(Problem::new(origin.clone(), "the sweep is empty", remedy));
+        }
+        for line in &overlay.set {
+            notes.keep(path::set(&mut root, &line.path, &line.value, Layer::RULE));
+        }
+        options.apply(&mut root, &notes);
+        let own_grid = WrittenGrid::take(&mut root, &notes).filter(|_| !options.no_sweep);
+        let mut grid = overlay.grid.clone().or(own_grid).unwrap_or_default();
+        grid.axes.extend(options.axes());
         let scenario = Self {
             name: Path::new(&*text.path).file_stem().unwrap_or_default().to_string_lossy().into(),
-            submitted: options.submitted(&mut problems).into(),
-            files: Files::with_logs(options.read_logs(&mut problems)).into(),
-            swept: grid.check(&mut root, &mut problems).into(),
+            submitted: options.submitted(&notes).into(),
+            files: Files::with_logs(options.read_logs(&notes)).into(),
+            swept: grid.check(&mut root, &notes).into(),
             root: root.into(),
             top_layer: Layer::FLAGS,
         };
-        scenario.check(&mut problems);
-        if problems.is_empty() { Ok(scenario) } else { Err(view::in_order(problems)) }
+        scenario.check(&notes);
+        notes.finish(scenario)
     }
 
-    /// Finds what is wrong between fields. Trying every point would take as long as a sweep, so this tries
-    /// each case, and values from end to end of each axis.
-    fn check(&self, problems: &mut Vec<Problem>) {
-        let notes = Notes::default();
-        let root = View::root(&self.root, &notes);
-        root.list("case").iter().chain(&root.list("strategy")).for_each(|entry| drop(entry.name()));
+    /// Notes what is missing, and what is wrong between fields.
+    fn check(&self, notes: &Notes) {
+        View::root(&self.root, notes).list("strategy").iter().for_each(|strategy| strategy.require("name"));
         notes.keep(self.goal());
-        let grid = self.grid();
-        let mut stride = grid.points() / grid.cases.len().max(1);
-        let mut samples: Vec<_> = (0..grid.cases.len().max(1)).map(|case| case * stride).collect();
-        for count in grid.axes.iter().map(|axis| axis.values.len()) {
-            stride /= count;
-            samples.extend((1..count).rev().step_by(count.div_ceil(16)).map(|position| position * stride));
+        for index in grid::probes(self.grid()).take_while(|_| !notes.has_enough_problems()) {
+            resolve::simulation(&self.point(index), notes);
         }
-        for index in samples {
-            if notes.problems.borrow().len() <= MAX_PROBLEMS * MAX_PROBLEMS {
-                resolve::simulation(&self.point(index), &notes);
-            }
-        }
-        problems.extend(notes.problems.take());
     }
 
     /// The file's name without its extension.
@@ -139,12 +165,7 @@ impl Scenario {
     /// Sets a path from text, as `--set` does, in a new layer. `*` stands for every job, operator or group.
     pub fn set(&mut self, path: &str, text: &str, origin: &Origin) -> Result<(), Problems> {
         self.top_layer = self.top_layer.next();
-        Ok(options::set_text(
-            Arc::make_mut(&mut self.root),
-            path,
-            &Written::new(text, origin),
-            self.top_layer,
-        )?)
+        Ok(path::set(Arc::make_mut(&mut self.root), path, &Written::new(text, origin), self.top_layer)?)
     }
 
     /// Sets a path from a number in bytes, seconds or their quotients. Counts are rounded.
@@ -160,14 +181,6 @@ impl Scenario {
     pub fn value(&self, path: &str, text: &str, origin: &Origin) -> Result<Value, Problem> {
         let places = path::locate(&self.root, path).map_err(|flaw| flaw.at(origin))?;
         path::read_value(path, places[0].kind, &Written::new(text, origin))
-    }
-
-    /// What `--vary` would make of `text`: at least one value.
-    pub fn values(&self, path: &str, text: &str, origin: &Origin) -> Result<Vec<Value>, Problems> {
-        let entry = Entry { path: path.into(), values: Values::Spelt(text.into()), origin: origin.clone() };
-        let mut problems = Vec::new();
-        let axis = entry.check(&mut (*self.root).clone(), &mut problems).filter(|_| problems.is_empty());
-        axis.map(|(axis, _)| axis.values).ok_or(Problems(problems))
     }
 
     /// Takes a field or a whole table out, so that its default or an earlier file applies.
@@ -224,7 +237,7 @@ impl Scenario {
     /// Runs of each point: as set, or 5 in a small sweep and 1 in a large one.
     pub fn replications(&self) -> u32 {
         let set = self.root.leaf("replications").and_then(|leaf| leaf.value.number());
-        set.map_or(if self.grid().points() <= SMALL_SWEEP { 5 } else { 1 }, |count| count as u32)
+        set.map_or(if self.grid().points() <= SMALL_SWEEP { REPLICATIONS } else { 1 }, |count| count as u32)
     }
 
     /// The model's input, leaving cases and sweep aside.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::options::Options;
-use super::values::Kind;
+
 use super::{Feature, Name, Version};
 use crate::origin::{Origin, Problem, Setting};
 use crate::units::Bytes;
@@ -93,34 +93,21 @@ impl Config {
         }
     }
 
-    /// The values that this release fails to read, and templates that were never filled in.
-    pub fn problems(&self, version: Version) -> Vec<Problem> {
-        let problem = |(key, entry): (&str, &Entry)| {
-            let kind = Options::of(version).reading(key)?.kind;
-            let expected = kind.check(&entry.value).err()?;
-            let remedy = if entry.is_placeholder() {
-                format!("Flink does not fill in variables; give the value with -D {key}=VALUE")
-            } else if version.has(Feature::LenientNumbers) && kind != Kind::Size {
-                return None;
-            } else {
-                kind.respell(&entry.value).map_or("correct the value".into(), |text| format!("write {text}"))
-            };
+    /// The values that this release cannot read because they hold a variable that a deployment tool should have filled in.
+    pub fn placeholders(&self, version: Version) -> impl Iterator<Item = Problem> {
+        let suspects = self.iter().filter(|(_, entry)| entry.value.contains(['$', '{', '<', '@']));
+        suspects.filter_map(move |(key, entry)| {
+            let expected = Options::of(version).reading(key)?.kind.check(&entry.value).err()?;
             Some(Problem::new(
                 entry.origin.clone(),
                 format!("`{key}` is `{}`, but {expected}", entry.value),
-                remedy,
+                format!("Flink does not fill in variables; give the value with -D {key}=VALUE"),
             ))
-        };
-        self.iter().filter_map(problem).collect()
+        })
     }
 }
 
 impl Entry {
-    /// Whether it holds a variable that a deployment tool should have filled in.
-    pub fn is_placeholder(&self) -> bool {
-        self.value.contains(['$', '{', '<', '@'])
-    }
-
     pub(super) fn setting(&self, key: &str) -> Setting {
         Setting { key: key.into(), value: self.value.to_string(), origin: self.origin.clone() }
     }

@@ -12,7 +12,7 @@ const SLOTS: &str = "taskmanager.numberOfTaskSlots";
 const VCORES: &str = "yarn.containers.vcores";
 const QUEUE: &str = "yarn.application.queue";
 /// Flink has no limit; this one is far above any real TaskManager.
-const MOST_SLOTS: u32 = 10_000;
+pub(crate) const MAX_SLOTS: u32 = 10_000;
 
 /// The JobManager and the TaskManagers, as they will start.
 pub(super) struct Processes {
@@ -59,9 +59,9 @@ impl Processes {
         };
         let sizing = Sizing { reader, host, java, memory_limit, vcore_limit };
         let slots = reader.count(SLOTS, 1)?;
-        if slots > MOST_SLOTS {
+        if slots > MAX_SLOTS {
             let cause =
-                format!("`{SLOTS}` is {slots}, past slotsim's limit of {MOST_SLOTS} slots a TaskManager");
+                format!("`{SLOTS}` is {slots}, past slotsim's limit of {MAX_SLOTS} slots a TaskManager");
             return Err(Fault::new(SLOTS, cause).or(Fix::toward(SLOTS, Step::Count, slots.into(), 1)));
         }
         let (taskmanager, container, network_pool) = sizing.taskmanager(slots)?;

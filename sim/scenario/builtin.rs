@@ -48,7 +48,12 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
     GROUPS.iter().flat_map(|(_, builtins)| *builtins)
 }
 
+/// The one with exactly this name.
+pub(crate) fn named(name: &str) -> Option<&'static Builtin> {
+    all().find(|builtin| builtin.name == name)
+}
+
 /// The one with this name, which may end in `.toml`.
 pub fn find(name: &str) -> Option<&'static Builtin> {
-    all().find(|builtin| builtin.name == name.trim_end_matches(".toml"))
+    named(name.trim_end_matches(".toml"))
 }

@@ -2,15 +2,16 @@
 
 use itertools::Itertools;
 
-use super::shape::{Absent, Type, items};
-use super::tree::Layer;
+use super::shape::{Absent, Type};
+use super::written::items;
+
 use super::view::Notes;
 use super::{Scenario, path, resolve};
 use crate::flink::{Host, Name, Setup};
 use crate::model::input::{Constants, Simulation};
-use crate::origin::{Origin, Problems, Setting};
+use crate::origin::{Problems, Setting};
+use crate::results::Finding;
 use crate::results::sweep::Value;
-use crate::results::{Code, Finding};
 use crate::units::{Bytes, Dimension};
 
 /// A simulation's input, with where it all came from.
@@ -40,15 +41,14 @@ pub struct Measurement<'a> {
 impl Scenario {
     /// The model's input, with origins and findings, which take longer.
     pub fn resolve(&self) -> Result<Resolved, Problems> {
-        let notes = Notes { verbose: true, ..Notes::default() };
+        let notes = Notes::verbose();
         let simulation = notes.finish(resolve::simulation(self, &notes))?;
-        let settings = notes.settings.take().into_iter().unique_by(|(key, ..)| key.clone());
+        let setting =
+            |(key, (value, origin)): (_, (Value, _))| Setting { key, value: value.to_string(), origin };
         Ok(Resolved {
             simulation,
-            settings: settings
-                .map(|(key, value, origin)| Setting { key, value: value.to_string(), origin })
-                .collect(),
-            findings: notes.findings.take().into_iter().unique().collect(),
+            settings: notes.settings.take().into_iter().map(setting).collect(),
+            findings: notes.findings.take().into_iter().collect(),
         })
     }
 
@@ -56,12 +56,13 @@ impl Scenario {
     pub fn get(&self, path: &str) -> Option<Value> {
         let place = path::locate(&self.root, path).ok()?.swap_remove(0);
         let of_flink = path.strip_prefix("flink.").and_then(|field| self.flink_value(field, place.kind));
-        let written = || Some(place.table(&self.root)?.leaf(place.key)?.value.clone());
+        let written = || Some(place.leaf(&self.root)?.value.clone());
         let noted = || {
-            let notes = Notes { verbose: true, ..Notes::default() };
+            let notes = Notes::verbose();
             resolve::simulation(self, &notes);
-            let is_meant = |key: &str| key == path || Some(key) == path.strip_prefix("yarn.");
-            notes.settings.take().into_iter().find(|(key, ..)| is_meant(key)).map(|(_, value, _)| value)
+            // Hadoop's keys are noted under their own names.
+            let key = path.strip_prefix("yarn.").unwrap_or(path);
+            notes.settings.take().swap_remove(key).map(|(value, _)| value)
         };
         let default = || match (place.absent, path.strip_prefix("constants.")) {
             (Absent::Neutral(text), _) => place.kind.read(path, text).ok(),
@@ -98,59 +99,6 @@ impl Scenario {
                 Some(Value::Number((memory.managed.volume() / memory.flink?.volume() * 1e3).round() / 1e3))
             }
         })
-    }
-
-    /// A finding for each setting from the command line that the sweep or the cases override at every point.
-    pub fn overridden(&self) -> impl Iterator<Item = Finding> {
-        let grid = self.grid();
-        let given = |path: &str| {
-            let place = path::locate(&self.root, path).ok()?.swap_remove(0);
-            place.table(&self.root)?.leaf(place.key).filter(|leaf| leaf.layer > Layer::FILE)
-        };
-        let lost = |name: &str, origin: &Origin, remedy: String| {
-            let message =
-                format!("`{name}` from {origin} has no effect, since the sweep sets it at every point");
-            Finding::new(Code::IgnoredSetting, message, remedy)
-        };
-        let in_cases = grid.cases.iter().flat_map(|case| &case.settings).map(|(path, _)| path);
-        let counts = in_cases.clone().counts();
-        let in_every_case = in_cases.filter(|path| counts[path] == grid.cases.len());
-        let paths = grid.axes.iter().map(|axis| &axis.path).chain(in_every_case).unique();
-        let by_path = paths.filter_map(|path| Some((path, given(path)?))).collect_vec();
-        let is_named = |key: &str, version| {
-            by_path.iter().filter_map(|(path, _)| path.strip_prefix("flink.")).any(|field| {
-                field.strip_prefix("config.").or(field.parse().ok().map(|name: Name| name.key(version)))
-                    == Some(key)
-            })
-        };
-        let mut findings = by_path
-            .iter()
-            .map(|(path, leaf)| {
-                lost(
-                    path,
-                    &leaf.origin,
-                    format!("write --vary '{path}={}', which wins over the file", leaf.value),
-                )
-            })
-            .collect_vec();
-        // A key is also overridden under another name: `-D taskmanager.numberOfTaskSlots` by `flink.slots`.
-        let install = |scenario: &Self| Some(scenario.simulation().ok()?.applications.swap_remove(0).flink);
-        let firsts = (0..grid.points()).step_by(grid.points() / grid.cases.len().max(1));
-        let swept: Option<Vec<_>> = firsts.map(|index| install(&self.point(index))).collect();
-        if let Some((written, swept)) = install(self).zip(swept) {
-            for (key, entry) in
-                written.config.iter().filter(|(_, entry)| matches!(entry.origin, Origin::Flag(_)))
-            {
-                let is_lost = swept.iter().all(|point| {
-                    point.version == written.version
-                        && point.config.get(key).is_none_or(|kept| kept.origin != entry.origin)
-                });
-                if is_lost && !is_named(key, written.version) {
-                    findings.push(lost(key, &entry.origin, "leave it out, or sweep another setting".into()));
-                }
-            }
-        }
-        findings.into_iter()
     }
 
     /// What each job's `[job.measured]` records.

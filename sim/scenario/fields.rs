@@ -1,25 +1,31 @@
 //! Every field of the file format. Reading, paths, the JSON Schema and the manual all follow these tables.
 
+use std::sync::LazyLock;
+
 use strum::VariantNames;
 
 use super::shape::Absent::{Assumed, Neutral, Nothing, Required};
-use super::shape::Type::{self, Amount, Command, Count, Flag, List, Many, Paths, Table, Text, Version, Word};
-use super::shape::{Field, Rest, Shape};
-use crate::model::input::{Exchange, Io, Kind, Mode, Workload};
+use super::shape::Rest::{Derived, Keys, Shared};
+use super::shape::Type::{
+    self, Amount, Command, Count, Flag, List, Many, Margin, Settings, Sweep, Table, Text, Version, Word,
+};
+use super::shape::{Field, fields, shapes};
+use crate::flink::{MAX_SLOTS, key_groups};
+use crate::model::input::{ConstantInfo, Constants, Exchange, Io, Kind, Mode, Workload};
 use crate::units::Dimension::{Bandwidth, Number, Rate, Share, Size, Time};
 
 /// The newest file format that this release reads.
-pub const FORMAT: u32 = 1;
+const FORMAT: f64 = 1.0;
 pub const MAX_NODES: u32 = 100_000;
-/// The most entries of one list: applications, jobs, operators, events.
-pub const MAX_ENTRIES: usize = 2_000;
-pub const MAX_AXES: usize = 100;
-pub const MAX_POINTS: usize = 1_000_000;
+pub const MAX_CORES: u32 = 10_000;
 
 const TEN_YEARS: f64 = 3650.0 * 86_400.0;
+const MEBIBYTE: f64 = (1u64 << 20) as f64;
 const PEBIBYTE: f64 = (1u64 << 50) as f64;
+/// A record is serialized into one Java array.
+const MAX_RECORD: f64 = (1u64 << 31) as f64;
 const SIZE: Type = Amount(Size, 0.0, PEBIBYTE);
-const MEMORY: Type = Amount(Size, 1048576.0, PEBIBYTE);
+const MEMORY: Type = Amount(Size, MEBIBYTE, PEBIBYTE);
 const TIME: Type = Amount(Time, 0.0, TEN_YEARS);
 const PERIOD: Type = Amount(Time, 1e-3, TEN_YEARS);
 const BANDWIDTH: Type = Amount(Bandwidth, 1e3, 1e15);
@@ -27,29 +33,25 @@ const RATE: Type = Amount(Rate, 0.0, 1e12);
 const FACTOR: Type = Amount(Number, 0.0, 1e6);
 const SHARE: Type = Amount(Share, 0.0, 1.0);
 const NODES: Type = Count(1.0, MAX_NODES as f64);
-const CORES: Type = Count(1.0, 10_000.0);
+const CORES: Type = Count(1.0, MAX_CORES as f64);
 const TASKMANAGERS: Type = Count(1.0, 100_000.0);
-/// The upper end is Flink's own.
-const PARALLELISM: Type = Count(1.0, 32_768.0);
+const PARALLELISM: Type = Count(1.0, key_groups::LIMIT as f64);
 
-macro_rules! fields {
-    ($($name:ident: $kind:expr, $absent:expr, $doc:literal;)*) => {
-        &[$(Field { name: stringify!($name), kind: $kind, absent: $absent, doc: $doc },)*]
-    };
-}
-
-macro_rules! shapes {
-    ($($name:ident $header:literal $(+ $shared:ident)? $(.. $rest:ident)? { $($fields:tt)* })*) => {
-        $(pub static $name: Shape = Shape {
-            header: $header,
-            parts: &[fields!($($fields)*) $(, $shared)?],
-            rest: [$(Rest::$rest,)? Rest::Nothing][0],
-        };)*
-    };
+fn constants() -> &'static [Field] {
+    static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
+        let field = |constant: &ConstantInfo| Field {
+            name: constant.name,
+            kind: Amount(constant.dimension, 0.0, 1e15),
+            absent: Nothing,
+            doc: constant.description,
+        };
+        Constants::ALL.iter().map(field).collect()
+    });
+    &FIELDS
 }
 
 const NODE: &[Field] = fields! {
-    nodes: NODES, Nothing, "How many nodes.";
+    nodes: NODES, Nothing, "How many nodes. Required, unless a `[goal]` leaves it open.";
     cores: CORES, Nothing, "Cores of each node. Assumed to equal `vcores`.";
     vcores: CORES, Nothing, "The vcores that a NodeManager offers. From Hadoop's keys, or else assumed to equal `cores`.";
     memory: MEMORY, Nothing, "The memory that a NodeManager offers to containers. From Hadoop's keys if left out.";
@@ -64,7 +66,7 @@ const NODE: &[Field] = fields! {
 
 shapes! {
     SCENARIO "the top level" {
-        format: Count(1.0, 1e9), Neutral("1"), "The version of the file format.";
+        format: Count(1.0, FORMAT), Neutral("1"), "The version of the file format.";
         title: Text, Nothing, "What the scenario shows.";
         description: Text, Nothing, "More about it, for its readers.";
         duration: PERIOD, Assumed("10 min"), "How long streams run; with a load trace, assumed to be its length. Batch jobs run to their end.";
@@ -77,19 +79,19 @@ shapes! {
         application: List(&APPLICATION), Nothing, "Applications that share the cluster.";
         event: List(&EVENT), Nothing, "Failures, scripted or random.";
         constants: Table(&CONSTANTS), Nothing, "Costs that are not Flink's own.";
-        sweep: Paths, Nothing, "Paths, each with a list of values or \"from..to:step\". Every combination is run.";
+        sweep: Sweep, Nothing, "Paths, each with a list of values or \"from..to:step\". Every combination is run.";
         case: List(&CASE), Nothing, "Labelled rows of settings, crossed with the sweep.";
         goal: Table(&GOAL), Nothing, "What `recommend` must achieve.";
         strategy: List(&STRATEGY), Nothing, "Sizing formulas for `compare`.";
     }
-    CLUSTER "[cluster]" + NODE {
+    CLUSTER "[cluster]" (Shared(NODE)) {
         group: List(&GROUP), Nothing, "Groups of unlike nodes. Each takes what it leaves out from `[cluster]`.";
         checkpoint_store: BANDWIDTH, Nothing, "What the checkpoint store takes or gives, for all jobs together. Without it only NICs limit it.";
     }
-    GROUP "[[cluster.group]]" + NODE {
+    GROUP "[[cluster.group]]" (Shared(NODE)) {
         name: Text, Nothing, "For paths and messages.";
     }
-    YARN "[yarn]" ..Keys {
+    YARN "[yarn]" (Keys) {
         conf: Text, Nothing, "The folder of yarn-site.xml and the scheduler's file. The table's other keys win over them.";
     }
     FLINK "[flink]" {
@@ -103,7 +105,7 @@ shapes! {
         submit: Count(1.0, 1e6), Nothing, "Which of the script's commands to take, counted from 1.";
         variables: Table(&VARIABLES), Nothing, "Values of the variables that the script does not set.";
         taskmanagers: TASKMANAGERS, Nothing, "Hold this many TaskManagers. Left out, they start as that version starts them.";
-        slots: Count(0.0, 10_000.0), Nothing, "Slots of one TaskManager.";
+        slots: Count(0.0, MAX_SLOTS as f64), Nothing, "Slots of one TaskManager.";
         parallelism: Count(0.0, 1e9), Nothing, "The default parallelism.";
         taskmanager_memory: SIZE, Nothing, "A TaskManager's whole size, as `-tm` gives it.";
         jobmanager_memory: SIZE, Nothing, "The JobManager's whole size, as `-jm` gives it.";
@@ -111,9 +113,9 @@ shapes! {
         queue: Text, Nothing, "The YARN queue.";
         config: Table(&CONFIG), Nothing, "Flink's own keys, in Flink's own spelling.";
     }
-    VARIABLES "[flink.variables]" ..Keys {}
-    CONFIG "[flink.config]" ..Keys {}
-    CONSTANTS "[constants]" ..Constants {}
+    VARIABLES "[flink.variables]" (Keys) {}
+    CONFIG "[flink.config]" (Keys) {}
+    CONSTANTS "[constants]" (Derived(constants)) {}
     APPLICATION "[[application]]" {
         name: Text, Required, "Unique in the scenario.";
         queue: Text, Nothing, "Its YARN queue.";
@@ -135,7 +137,7 @@ shapes! {
     MEASURED "[job.measured]" {
         parallelism: Many(&PARALLELISM), Nothing, "The default parallelism.";
         taskmanagers: Many(&TASKMANAGERS), Nothing, "TaskManagers.";
-        slots: Many(&CORES), Nothing, "Slots of one TaskManager.";
+        slots: Many(&Count(1.0, MAX_SLOTS as f64)), Nothing, "Slots of one TaskManager.";
         nodes: Many(&NODES), Nothing, "Nodes of the cluster.";
         taskmanager_memory: Many(&SIZE), Nothing, "A TaskManager's whole size.";
         heap: Many(&SIZE), Nothing, "Its `-Xmx`.";
@@ -156,7 +158,7 @@ shapes! {
         background: TIME, Neutral("0 s"), "CPU time for each record on other threads, such as a Kafka fetcher's.";
         wait: TIME, Neutral("0 s"), "Time for each record that it blocks without using a core.";
         selectivity: FACTOR, Neutral("1"), "Records out for each record in; in a bounded join, for each probe record.";
-        record_size: Amount(Size, 0.0, 2147483648.0), Assumed("100 B"), "The serialized size of a record out. Only a source's is assumed; the others keep the size that comes in.";
+        record_size: Amount(Size, 0.0, MAX_RECORD), Assumed("100 B"), "The serialized size of a record out. Only a source's is assumed; the others keep the size that comes in.";
         garbage: SIZE, Nothing, "Short-lived allocation for each record. Left out, it follows the record size.";
         keys: Count(1.0, 1e15), Nothing, "Distinct keys. Left out, there are too many to matter; with `zipf`, a million are assumed.";
         zipf: Amount(Number, 0.0, 10.0), Neutral("0"), "The skew of the keys, as a Zipf exponent.";
@@ -177,7 +179,7 @@ shapes! {
         load: Table(&LOAD), Nothing, "How a source's rate changes over time.";
     }
     HOT "[[job.operator.hot]]" {
-        key_group: Count(0.0, 32_767.0), Required, "The key's group.";
+        key_group: Count(0.0, (key_groups::LIMIT - 1) as f64), Required, "The key's group.";
         share: SHARE, Required, "Its share of all records.";
     }
     LOAD "[job.operator.load]" {
@@ -222,12 +224,12 @@ shapes! {
     }
     CASE "[[case]]" {
         name: Text, Required, "Its label.";
-        set: Paths, Nothing, "Paths with their values.";
+        set: Settings, Nothing, "Paths with their values.";
     }
     GOAL "[goal]" {
         runtime: PERIOD, Nothing, "The longest that a batch job may take.";
         rate: Amount(Rate, 0.001, 1e12), Nothing, "What a stream must sustain. Left out, what its sources are offered.";
-        headroom: Amount(Share, 0.0, 100.0), Nothing, "Spare capacity beyond that rate: 0.3 or \"30%\".";
+        headroom: Margin, Nothing, "Spare capacity beyond that rate: 0.3 or \"30%\".";
         survive_nodes: Count(0.0, 1000.0), Neutral("0"), "Nodes that may be lost while the goal is still met.";
         max_lag: TIME, Nothing, "The most lag allowed.";
         checkpoint_time: PERIOD, Nothing, "The longest checkpoint allowed.";
@@ -236,10 +238,10 @@ shapes! {
         max_nodes: NODES, Nothing, "Leaves the node count open, up to this. A cluster without `nodes` leaves it open up to 100.";
         node_type: List(&NODE_TYPE), Nothing, "Kinds of node to choose from. Each takes what it leaves out from `[cluster]`.";
     }
-    NODE_TYPE "[[goal.node_type]]" + NODE {
+    NODE_TYPE "[[goal.node_type]]" (Shared(NODE)) {
         name: Text, Required, "Its label.";
     }
-    STRATEGY "[[strategy]]" ..Keys {
+    STRATEGY "[[strategy]]" (Keys) {
         name: Text, Required, "Its label. Every other key is a path, or a field of `[flink]`, with a formula.";
         description: Text, Nothing, "What it is, or whose advice.";
     }

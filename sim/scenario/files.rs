@@ -75,8 +75,7 @@ pub fn path_of(leaf: &Leaf) -> PathBuf {
 /// The file that a field names, if the field is that of a built-in scenario that was given by its name.
 fn companion(leaf: &Leaf) -> Option<Text> {
     let Origin::File { path, .. } = &leaf.origin else { return None };
-    let mut companions =
-        builtin::all().filter(|builtin| builtin.name == &**path).flat_map(|own| own.companions);
+    let mut companions = builtin::named(path)?.companions.iter();
     companions.find(|(name, _)| *name == leaf.value.to_string()).map(|(name, text)| Text::new(name, *text))
 }
 

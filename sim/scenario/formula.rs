@@ -25,8 +25,8 @@ pub use term::{Amount, Term};
 
 use crate::origin::{Origin, Problem};
 
-const MOST_NESTING: usize = 32;
-const MOST_CHARACTERS: usize = 2000;
+const MAX_NESTING: usize = 32;
+const MAX_CHARACTERS: usize = 2000;
 const SYNTAX: &str = "write numbers with their units, names, quoted words, + - * /, comparisons, `and`, `or` and \
                       functions such as min(a, b)";
 
@@ -39,6 +39,8 @@ pub struct Formula {
     text: String,
     origin: Origin,
     operands: Vec<Operand>,
+    /// The positions of the operands that follow `==` or `!=`.
+    equated: Vec<usize>,
     expression: FlatEx<Partial, Operators>,
 }
 
@@ -57,14 +59,33 @@ enum Token<'a> {
 impl Formula {
     /// Reads `text`, which was written at `origin`.
     pub fn parse(text: &str, origin: &Origin) -> Result<Self, Problem> {
-        if text.chars().count() > MOST_CHARACTERS {
-            let message = format!("the formula is longer than {MOST_CHARACTERS} characters");
-            return Err(Problem::new(origin.clone(), message, "split it over several lines"));
+        if text.chars().count() > MAX_CHARACTERS {
+            let message = format!("the formula is longer than {MAX_CHARACTERS} characters");
+            return Err(Problem::new(origin.clone(), message, "split it into several formulas"));
         }
         let problem = |fault: String| Problem::new(origin.clone(), format!("in `{text}`: {fault}"), SYNTAX);
-        let (skeleton, operands) = skeleton(text).map_err(problem)?;
+        let Skeleton { text: skeleton, operands, equated } = skeleton(text).map_err(problem)?;
         let expression = FlatEx::parse_wo_compile(&skeleton).map_err(|error| problem(error.to_string()))?;
-        Ok(Self { text: text.into(), origin: origin.clone(), operands, expression })
+        Ok(Self { text: text.into(), origin: origin.clone(), operands, equated, expression })
+    }
+
+    /// As it was written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Where it was written.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Each name that is compared with a word in quotes, and that word.
+    pub fn compared_words(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.equated.iter().filter_map(|&right| match &self.operands[right - 1..=right] {
+            [Operand::Name(name), Operand::Literal(Term::Word(word))]
+            | [Operand::Literal(Term::Word(word)), Operand::Name(name)] => Some((name.as_str(), &**word)),
+            _ => None,
+        })
     }
 
     /// The names in it, in the order written.
@@ -110,8 +131,14 @@ impl Formula {
 
 /// The formula with numbered variables for its operands, which is what exmex is given. On the text as written it would
 /// read `max_lag_s` as `max` and `_lag_s`, accept `* 2 3`, and misplace the commas of nested calls.
-fn skeleton(mut text: &str) -> Result<(String, Vec<Operand>), String> {
-    let (mut skeleton, mut operands) = (String::new(), Vec::new());
+struct Skeleton {
+    text: String,
+    operands: Vec<Operand>,
+    equated: Vec<usize>,
+}
+
+fn skeleton(mut text: &str) -> Result<Skeleton, String> {
+    let (mut skeleton, mut operands, mut equated) = (String::new(), Vec::new(), Vec::new());
     let (mut depth, mut wants_value, mut function) = (0, true, None);
     while !text.trim_start().is_empty() {
         let rest = text.trim_start();
@@ -129,15 +156,16 @@ fn skeleton(mut text: &str) -> Result<(String, Vec<Operand>), String> {
                 wants_value = false;
                 continue;
             }
-            (Token::Symbol("("), true) if depth < MOST_NESTING => depth += 1,
+            (Token::Symbol("("), true) if depth < MAX_NESTING => depth += 1,
             (Token::Symbol("("), true) => {
-                return Err(format!("parentheses nest more than {MOST_NESTING} deep"));
+                return Err(format!("parentheses nest more than {MAX_NESTING} deep"));
             }
             (Token::Symbol(")"), false) if depth > 0 => depth -= 1,
             (Token::Symbol("-"), true) => {}
             (Token::Symbol(name), true) if FUNCTIONS.contains(&name) => function = Some(name),
             (Token::Symbol(name), false) if !FUNCTIONS.contains(&name) && !"()".contains(name) => {
-                wants_value = true
+                equated.extend(matches!(name, "==" | "!=").then_some(operands.len()));
+                wants_value = true;
             }
             (_, true) => return Err(format!("a value is missing before `{written}`")),
             (Token::Symbol("("), false) => return Err(format!("the functions are {}", FUNCTIONS.join(", "))),
@@ -149,7 +177,7 @@ fn skeleton(mut text: &str) -> Result<(String, Vec<Operand>), String> {
     match (wants_value, depth) {
         (true, _) => Err("a value is missing at the end".into()),
         (_, 1..) => Err("a parenthesis is not closed".into()),
-        _ => Ok((skeleton, operands)),
+        _ => Ok(Skeleton { text: skeleton, operands, equated }),
     }
 }
 

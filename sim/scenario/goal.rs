@@ -3,6 +3,7 @@
 use super::Scenario;
 use super::fields::{CLUSTER, FLINK};
 use super::resolve::cluster;
+use super::tree::{Leaf, Table};
 use super::view::{Notes, View};
 use crate::model::input::NodeGroup;
 use crate::origin::{Origin, Problems};
@@ -95,22 +96,25 @@ impl Scenario {
 
     /// The `[[strategy]]` tables.
     pub fn strategies(&self) -> Vec<Strategy> {
-        let strategies = self.root.list("strategy").iter().map(|table| {
-            let formulas = table.leaves().filter(|(key, _)| table.shape.field(key).is_none());
-            Strategy {
-                name: table.name().unwrap_or_default().into(),
-                description: table.leaf("description").map(|leaf| leaf.value.to_string()),
-                origin: table.origin.clone(),
-                formulas: formulas
-                    .map(|(key, leaf)| Assignment {
-                        path: full_path(key),
-                        text: leaf.value.to_string(),
-                        origin: leaf.origin.clone(),
-                    })
-                    .collect(),
-            }
-        });
-        strategies.collect()
+        self.root.list("strategy").iter().map(|table| Strategy::of(table)).collect()
+    }
+}
+
+impl Strategy {
+    /// Every key of the table that is not one of its fields is a line.
+    pub(crate) fn of(table: &Table) -> Self {
+        let lines = table.leaves().filter(|(key, _)| table.shape.field(key).is_none());
+        let assignment = |(key, leaf): (&str, &Leaf)| Assignment {
+            path: full_path(key),
+            text: leaf.value.to_string(),
+            origin: leaf.origin.clone(),
+        };
+        Self {
+            name: table.name().unwrap_or_default().into(),
+            description: table.leaf("description").map(|leaf| leaf.value.to_string()),
+            origin: table.origin.clone(),
+            formulas: lines.map(assignment).collect(),
+        }
     }
 }
 

@@ -2,33 +2,34 @@
 
 use std::sync::Arc;
 
-use super::fields::{MAX_AXES, MAX_POINTS};
+use indexmap::IndexMap;
+use itertools::{Itertools, iproduct};
+
 use super::path::{locate, read_value};
-use super::read::{MAX_PROBLEMS, Written};
+use super::range;
 use super::shape::{Flaw, Type};
-use super::tree::Table;
-use crate::origin::{Origin, Problem};
+use super::tree::{Node, Table};
+use super::view::{Notes, View};
+use super::written::{Line, Values, Written, WrittenAxis};
+use crate::origin::{Origin, Problem, Problems};
 use crate::results::sweep::{Axis, Case, Grid, Value};
-use crate::units::Dimension;
 
-/// The values of one path.
-pub enum Values {
-    Listed(Vec<Written>),
-    /// `a,b,c`, where each may be `from..to:step`.
-    Spelt(String),
+const MAX_AXES: usize = 100;
+pub const MAX_POINTS: usize = 1_000_000;
+/// An axis of more numbers than this is probed only at its lowest and its highest.
+const PROBED_VALUES: usize = 16;
+
+#[derive(Clone, Debug)]
+struct WrittenCase {
+    name: Arc<str>,
+    lines: Vec<Line>,
 }
 
-pub struct Entry {
-    pub path: String,
-    pub values: Values,
-    pub origin: Origin,
-}
-
-#[derive(Default)]
+/// Cases and axes whose paths have not met their scenario yet.
+#[derive(Clone, Debug, Default)]
 pub struct WrittenGrid {
-    /// What each `[[case]]` sets.
-    pub cases: Vec<Vec<Entry>>,
-    pub axes: Vec<Entry>,
+    cases: Vec<WrittenCase>,
+    pub axes: Vec<WrittenAxis>,
 }
 
 /// A grid, with where each of its settings was written.
@@ -39,144 +40,126 @@ pub struct Swept {
     pub axis_origins: Vec<Origin>,
 }
 
+pub fn too_many_points() -> Flaw {
+    let message = format!("the sweep has more than the limit of {MAX_POINTS} points");
+    Flaw::new(message, "take larger steps, or sweep fewer settings")
+}
+
 impl WrittenGrid {
-    /// Keeps what is usable, and adds the rest to `problems`.
-    pub fn check(self, root: &mut Table, problems: &mut Vec<Problem>) -> Swept {
+    /// Takes `case` and `sweep` out of a file's top level; none if it has neither.
+    pub fn take(root: &mut Table, notes: &Notes) -> Option<Self> {
+        let case =
+            |view: &View<'_>| WrittenCase { name: view.name().into(), lines: view.table.lines("set").into() };
+        let cases = View::root(root, notes).list("case").iter().map(case).collect();
+        let has_cases = root.entries.shift_remove("case").is_some();
+        match root.entries.shift_remove("sweep") {
+            Some(Node::Sweep(axes)) => Some(Self { cases, axes }),
+            None if !has_cases => None,
+            _ => Some(Self { cases, axes: Vec::new() }),
+        }
+    }
+
+    /// Keeps what is usable, and notes the rest.
+    pub fn check(self, root: &mut Table, notes: &Notes) -> Swept {
         let (mut grid, mut swept) = (Grid::default(), Swept::default());
-        for (at, entries) in self.cases.into_iter().enumerate() {
-            let name = root.list("case").get(at).and_then(|case| case.name()).unwrap_or_default().into();
-            let checked = entries.into_iter().filter_map(|entry| entry.check(root, problems));
-            let (settings, origins) =
-                checked.map(|(mut axis, origin)| ((axis.path, axis.values.remove(0)), origin)).unzip();
+        for WrittenCase { name, lines } in self.cases {
+            let checked = lines.into_iter().filter_map(|Line { path, value }| {
+                let origin = value.origin.clone();
+                let mut axis = check_axis(&path, &Values::Listed(vec![value]), &origin, root, notes)?;
+                Some(((axis.path, axis.values.remove(0)), origin))
+            });
+            let (settings, origins) = checked.unzip();
             grid.cases.push(Case { name, settings });
             swept.case_origins.push(origins);
         }
-        if let Some(excess) = self.axes.get(MAX_AXES) {
+        // A later axis on the same path, as from `--vary`, takes the earlier one's place.
+        let axes: IndexMap<_, _> = self.axes.iter().map(|axis| (&axis.path, axis)).collect();
+        if let Some((_, excess)) = axes.get_index(MAX_AXES) {
             let message = format!("the sweep has more than the limit of {MAX_AXES} settings");
-            problems.push(Problem::new(
+            notes.refuse(Problem::new(
                 excess.origin.clone(),
                 message,
                 "set those with one value outside the sweep",
             ));
         }
-        for entry in self.axes.into_iter().take(MAX_AXES) {
-            let Some((axis, origin)) = entry.check(root, problems) else { continue };
-            // A later axis on the same path, as from `--vary`, takes the earlier one's place.
-            if let Some(at) = grid.axes.iter().position(|earlier| earlier.path == axis.path) {
-                (grid.axes[at], swept.axis_origins[at]) = (axis, origin);
-            } else {
-                grid.axes.push(axis);
-                swept.axis_origins.push(origin);
+        for WrittenAxis { path, values, origin } in axes.into_values().take(MAX_AXES) {
+            let Some(mut axis) = check_axis(path, values, origin, root, notes) else { continue };
+            if grid.points().saturating_mul(axis.values.len()) > MAX_POINTS {
+                notes.refuse(too_many_points().at(origin));
+                axis.values = axis.values[..1].into();
             }
-            if grid.points() > MAX_POINTS {
-                problems.push(too_many().at(&swept.axis_origins[grid.axes.len() - 1]));
-                break;
-            }
+            grid.axes.push(axis);
+            swept.axis_origins.push(origin.clone());
         }
         Swept { grid: grid.into(), ..swept }
     }
 }
 
-fn too_many() -> Flaw {
-    Flaw(
-        format!("the sweep has more than the limit of {MAX_POINTS} points"),
-        "take larger steps, or sweep fewer settings".into(),
-    )
+/// The values that the path can take; none if there is not one.
+fn check_axis(path: &str, values: &Values, origin: &Origin, root: &mut Table, notes: &Notes) -> Option<Axis> {
+    if notes.has_enough_problems() {
+        return None;
+    }
+    let places = notes.keep(locate(root, path).map_err(|flaw| flaw.at(origin)))?;
+    let (checked, mut problems) = read_values(path, places[0].kind, values, origin);
+    if checked.is_empty() {
+        places.iter().for_each(|place| place.spoil(root, origin));
+        if problems.is_empty() {
+            let remedy = "give it at least one value, or remove it";
+            problems.push(Problem::new(origin.clone(), format!("the sweep of `{path}` is empty"), remedy));
+        }
+    }
+    notes.refuse(Problems(problems));
+    (!checked.is_empty()).then(|| Axis { path: path.into(), values: checked })
 }
 
-impl Entry {
-    pub fn check(self, root: &mut Table, problems: &mut Vec<Problem>) -> Option<(Axis, Origin)> {
-        if problems.len() > MAX_PROBLEMS {
-            return None;
+fn read_values(path: &str, kind: Type, values: &Values, origin: &Origin) -> (Vec<Value>, Vec<Problem>) {
+    let text = match values {
+        Values::Listed(listed) => {
+            return listed.iter().map(|one| read_value(path, kind, one)).partition_result();
         }
-        let Self { path, values, origin } = self;
-        let places = locate(root, &path).map_err(|flaw| problems.push(flaw.at(&origin))).ok()?;
-        let (kind, known) = (places[0].kind, problems.len());
-        let mut checked = Vec::new();
-        match values {
-            Values::Listed(listed) => {
-                for written in listed {
-                    match read_value(&path, kind, &written) {
-                        Ok(value) => checked.push(value),
-                        Err(problem) => problems.push(problem),
-                    }
-                }
-            }
-            Values::Spelt(text) => {
-                for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-                    let starts_with_number = part.starts_with(|c: char| c.is_ascii_digit() || c == '-');
-                    let added = match part.split_once("..").filter(|_| starts_with_number) {
-                        Some(range) => {
-                            expand(&path, kind, range, &mut checked).map_err(|flaw| flaw.at(&origin))
-                        }
-                        None => read_value(&path, kind, &Written::new(part, &origin))
-                            .map(|value| checked.push(value)),
-                    };
-                    problems.extend(added.err());
-                }
-            }
-        }
-        if checked.is_empty() {
-            if problems.len() == known {
-                let message = format!("the sweep of `{path}` is empty");
-                problems.push(Problem::new(
-                    origin.clone(),
-                    message,
-                    "give it at least one value, or remove it",
-                ));
-            }
-            places.iter().for_each(|place| place.spoil(root, &origin));
-            return None;
-        }
-        Some((Axis { path: path.as_str().into(), values: checked }, origin))
-    }
-}
-
-/// Adds the values of `from..to:step`. Whole numbers may leave the step out.
-fn expand(path: &str, kind: Type, (from, rest): (&str, &str), values: &mut Vec<Value>) -> Result<(), Flaw> {
-    let flaw = |what: &str, remedy: &str| {
-        Flaw(format!("the range `{from}..{rest}` of `{path}` {what}"), remedy.into())
+        Values::Spelt(text) => text,
     };
-    let (to, step) = rest.split_once(':').map_or((rest, None), |(to, step)| (to, Some(step.trim())));
-    let (from, to) = (kind.read(path, from.trim())?, kind.read(path, to.trim())?);
-    let dimension = kind.dimension().or(to.dimension());
-    let alike = from.dimension() == to.dimension() || from.number() == Some(0.0);
-    let (Some(from), Some(to), Some(dimension), true) = (from.number(), to.number(), dimension, alike) else {
-        return Err(flaw("is not between two numbers of one kind", "list the values: a,b,c"));
-    };
-    let step = match step {
-        Some(step) => dimension
-            .parse(step)
-            .map_err(|error| flaw("has a bad step", &format!("write {}", error.expected)))?,
-        None if dimension == Dimension::Number && from.fract() == 0.0 && to.fract() == 0.0 => 1.0,
-        None => return Err(flaw("has no step", "write from..to:step, such as 2g..8g:512m")),
-    };
-    if step <= 0.0 || to < from {
-        return Err(flaw("is empty", "go from the lower end to the higher, with a step above zero"));
-    }
-    // Rounding must not lose the upper end, as it would in 0.1..0.9:0.1.
-    let steps = ((to - from) / step + 1e-9).floor();
-    if steps + values.len() as f64 >= MAX_POINTS as f64 {
-        return Err(too_many());
-    }
-    for count in 0..=steps as usize {
-        let amount = from + step * count as f64;
-        let text = if let Type::Foreign = kind {
-            as_flink_spells(dimension, amount)
+    let (mut checked, mut problems) = (Vec::new(), Vec::new());
+    for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+        let read = if range::is_range(part) {
+            range::expand(path, kind, part, MAX_POINTS.saturating_sub(checked.len()))
+                .map_err(|flaw| flaw.at(origin))
         } else {
-            dimension.spell(amount)
+            read_value(path, kind, &Written::new(part, origin)).map(|value| vec![value])
         };
-        values.push(kind.read(path, &text)?);
+        match read {
+            Ok(values) => checked.extend(values),
+            Err(problem) => problems.push(problem),
+        }
     }
-    Ok(())
+    (checked, problems)
 }
 
-/// Flink reads neither fractions nor `MiB`.
-fn as_flink_spells(dimension: Dimension, amount: f64) -> String {
-    let text = dimension.spell(amount);
-    match dimension {
-        Dimension::Size => text.replace("iB", "").replace(' ', "").to_lowercase(),
-        Dimension::Time if text.contains('.') => format!("{} ms", (amount * 1e3).round()),
-        _ => text,
+/// The points at which to look for what is wrong between two fields, since trying them all would take as long as
+/// the sweep. Every telling value of each axis, and each case, meets those of every other.
+pub fn probes(grid: &Grid) -> impl Iterator<Item = usize> {
+    let case_count = grid.cases.len().max(1);
+    let mut stride = grid.points() / case_count;
+    // For the cases and for each axis, what each telling value adds to a point's index.
+    let mut offsets = vec![(0..case_count).map(|case| case * stride).collect_vec()];
+    for axis in &grid.axes {
+        stride /= axis.values.len();
+        offsets.push(telling_positions(&axis.values).into_iter().map(|position| position * stride).collect());
     }
+    let mut probes = offsets[0].clone();
+    for (at, one) in offsets.iter().enumerate() {
+        probes.extend(iproduct!(one, offsets[at + 1..].iter().flatten()).map(|(one, other)| one + other));
+    }
+    probes.into_iter().unique()
+}
+
+/// Checks between fields compare numbers, so of many only the extremes tell anything. Each word may.
+fn telling_positions(values: &[Value]) -> Vec<usize> {
+    if values.len() <= PROBED_VALUES {
+        return (0..values.len()).collect();
+    }
+    let numbers = values.iter().enumerate().filter_map(|(at, value)| Some((value.number()?, at)));
+    let extremes = numbers.minmax().into_option().into_iter().flat_map(|((_, low), (_, high))| [low, high]);
+    values.iter().positions(|value| value.number().is_none()).chain(extremes).collect()
 }

@@ -1,14 +1,14 @@
 //! The layers that a command line puts over a scenario.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::fields::FLINK;
-use super::grid::{Entry, Values, WrittenGrid};
-use super::path::{locate, read_value};
-use super::read::Written;
-use super::tree::{Layer, Leaf, Node, Table};
+use super::fields::{FLINK, SCENARIO};
+use super::path;
+use super::tree::{Layer, Table};
+use super::view::Notes;
+use super::written::{Values, Written, WrittenAxis};
 use crate::formats::log::{self, Log};
-use crate::origin::{Origin, Problem};
+use crate::origin::Origin;
 
 /// Layers over a scenario. The default changes nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,76 +41,87 @@ pub struct Options {
     pub no_sweep: bool,
 }
 
-fn flag(name: &str) -> Origin {
-    Origin::Flag(name.into())
+/// One option that stands for a scenario path.
+struct Given {
+    path: String,
+    text: String,
+    option: &'static str,
+    layer: Layer,
 }
 
-fn text_of(path: &Option<PathBuf>) -> Option<String> {
-    path.as_ref().map(|path| path.display().to_string())
+impl Given {
+    fn new(path: &str, text: Option<impl ToString>, option: &'static str, layer: Layer) -> Option<Self> {
+        Some(Self { path: path.into(), text: text?.to_string(), option, layer })
+    }
+
+    fn set(&self, root: &mut Table, notes: &Notes) {
+        let written = Written::new(&self.text, &Origin::Flag(self.option.into()));
+        notes.keep(path::set(root, &self.path, &written, self.layer));
+    }
 }
 
 impl Options {
-    /// Sets the paths that the options name, and adds their axes.
-    pub(super) fn apply(&self, root: &mut Table, grid: &mut WrittenGrid, problems: &mut Vec<Problem>) {
-        let mut set = |path: &str, text: &str, origin: &str, layer| {
-            problems.extend(set_text(root, path, &Written::new(text, &flag(origin)), layer).err());
-        };
+    /// Those that replace what the scenario says.
+    fn given(&self) -> impl Iterator<Item = Given> {
         let single = [
-            ("yarn.conf", text_of(&self.hadoop_conf), "--hadoop-conf", Layer::CONF),
-            ("flink.version", self.flink.clone(), "--flink", Layer::FLAGS),
-            ("flink.submit", self.submit.map(|number| number.to_string()), "--submit", Layer::FLAGS),
-            ("seed", self.seed.map(|seed| seed.to_string()), "--seed", Layer::FLAGS),
+            Given::new(
+                "yarn.conf",
+                self.hadoop_conf.as_deref().map(Path::display),
+                "--hadoop-conf",
+                Layer::CONF,
+            ),
+            Given::new("flink.version", self.flink.as_ref(), "--flink", Layer::FLAGS),
+            Given::new("flink.submit", self.submit, "--submit", Layer::FLAGS),
+            Given::new("seed", self.seed, "--seed", Layer::FLAGS),
         ];
-        for (path, text, origin, layer) in single {
-            text.inspect(|text| set(path, text, origin, layer));
-        }
         let repeated = [
             ("flink.variables.", &self.variables, "--var"),
             ("flink.config.", &self.defines, "-D"),
             ("", &self.sets, "--set"),
         ];
-        for (prefix, pairs, origin) in repeated {
-            pairs.iter().for_each(|(key, text)| set(&format!("{prefix}{key}"), text, origin, Layer::FLAGS));
-        }
-        if self.no_sweep {
-            *grid = WrittenGrid::default();
-        }
-        grid.axes.extend(self.vary.iter().map(|(path, text)| Entry {
+        let repeated = repeated.into_iter().flat_map(|(prefix, pairs, option)| {
+            pairs.iter().map(move |(key, text)| {
+                Given::new(&format!("{prefix}{key}"), Some(text), option, Layer::FLAGS)
+            })
+        });
+        single.into_iter().chain(repeated).flatten()
+    }
+
+    /// The scenario paths that they set.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = String> {
+        self.given().map(|given| given.path)
+    }
+
+    pub(super) fn apply(&self, root: &mut Table, notes: &Notes) {
+        self.given().for_each(|given| given.set(root, notes));
+    }
+
+    pub(super) fn axes(&self) -> impl Iterator<Item = WrittenAxis> {
+        self.vary.iter().map(|(path, text)| WrittenAxis {
             path: path.clone(),
             values: Values::Spelt(text.clone()),
-            origin: flag("--vary"),
-        }));
+            origin: Origin::Flag("--vary".into()),
+        })
     }
 
-    /// The file and the command from the options, which go over the scenario's own and do not replace them.
-    pub(super) fn submitted(&self, problems: &mut Vec<Problem>) -> Table {
-        let mut table = Table::new(&FLINK, Origin::Default);
+    /// A `[flink]` table with the file and the command, which go over the scenario's own and do not replace them.
+    pub(super) fn submitted(&self, notes: &Notes) -> Table {
         let given = [
-            ("conf", text_of(&self.flink_conf), "--flink-conf", Layer::CONF),
-            ("command", self.command.clone(), "--command", Layer::COMMAND),
-            ("script", text_of(&self.script), "--script", Layer::COMMAND),
+            Given::new(
+                "flink.conf",
+                self.flink_conf.as_deref().map(Path::display),
+                "--flink-conf",
+                Layer::CONF,
+            ),
+            Given::new("flink.command", self.command.as_ref(), "--command", Layer::COMMAND),
+            Given::new("flink.script", self.script.as_deref().map(Path::display), "--script", Layer::COMMAND),
         ];
-        for (key, text, origin, layer) in given {
-            let Some((text, field)) = text.zip(FLINK.field(key)) else { continue };
-            match Written::new(&text, &flag(origin)).leaf(key, field.kind, layer) {
-                Ok(leaf) => drop(table.entries.insert(key.into(), Node::Leaf(leaf))),
-                Err(problem) => problems.push(problem),
-            }
-        }
-        table
+        let mut root = Table::new(&SCENARIO, Origin::Default);
+        given.iter().flatten().for_each(|given| given.set(&mut root, notes));
+        root.table("flink").cloned().unwrap_or_else(|| Table::new(&FLINK, Origin::Default))
     }
 
-    pub(super) fn read_logs(&self, problems: &mut Vec<Problem>) -> Vec<Log> {
-        let logs = self.logs.iter().map(|path| log::read(path).map_err(|error| problems.extend(error.0)));
-        logs.filter_map(Result::ok).collect()
+    pub(super) fn read_logs(&self, notes: &Notes) -> Vec<Log> {
+        self.logs.iter().filter_map(|path| notes.keep(log::read(path))).collect()
     }
-}
-
-/// Sets every field that a path names.
-pub(super) fn set_text(root: &mut Table, path: &str, written: &Written, layer: Layer) -> Result<(), Problem> {
-    let places = locate(root, path).map_err(|flaw| flaw.at(&written.origin))?;
-    let leaf =
-        Leaf { value: read_value(path, places[0].kind, written)?, origin: written.origin.clone(), layer };
-    places.iter().for_each(|place| place.set(root, leaf.clone()));
-    Ok(())
 }

@@ -2,19 +2,32 @@
 
 use std::sync::Arc;
 
-use super::fields::{MAX_ENTRIES, SCENARIO};
-use super::read::Written;
-use super::shape::{Absent, Flaw, Rest, Shape, Type, suggest};
-use super::tree::{Leaf, Node, Table};
+use itertools::Itertools;
+
+use super::fields::{APPLICATION, SCENARIO};
+use super::read::MAX_ENTRIES;
+use super::shape::{Absent, Flaw, Shape, Type};
+use super::suggest::suggest;
+use super::tree::{Layer, Leaf, Node, Table};
+use super::written::Written;
 use crate::origin::{Origin, Problem};
 use crate::results::sweep::Value;
 
 /// The value that takes a field or a table out of the scenario.
-const UNSET: &str = "unset";
+pub const UNSET: &str = "unset";
 
 /// Reads a value for a path that leads to a field of this kind.
 pub fn read_value(path: &str, kind: Type, written: &Written) -> Result<Value, Problem> {
     if written.text == UNSET { Ok(Value::Text(UNSET.into())) } else { written.value(path, kind) }
+}
+
+/// Sets every field that a path names.
+pub fn set(root: &mut Table, path: &str, written: &Written, layer: Layer) -> Result<(), Problem> {
+    let places = locate(root, path).map_err(|flaw| flaw.at(&written.origin))?;
+    let leaf =
+        Leaf { value: read_value(path, places[0].kind, written)?, origin: written.origin.clone(), layer };
+    places.iter().for_each(|place| place.set(root, leaf.clone()));
+    Ok(())
 }
 
 /// One move down the tree: into a table, or into an entry of a list.
@@ -36,7 +49,7 @@ pub struct Place<'a> {
 /// Every field that `path` names: at least one, and several only through `*`.
 pub fn locate<'a>(root: &Table, path: &'a str) -> Result<Vec<Place<'a>>, Flaw> {
     descend(Some(root), &SCENARIO, path, &[])
-        .map_err(|Flaw(message, remedy)| Flaw(format!("in the path `{path}`, {message}"), remedy))
+        .map_err(|flaw| Flaw { message: format!("in the path `{path}`, {}", flaw.message), ..flaw })
 }
 
 fn descend<'a>(
@@ -56,10 +69,10 @@ fn descend<'a>(
         (Some((field, Type::List(inner))), Some(rest)) if !matches!(head, "case" | "strategy") => {
             enter(table, Step { key: field.name, shape: inner, entry: None }, rest, route)
         }
-        _ if shape.rest == Rest::Keys && !path.is_empty() => place(Type::Foreign, Absent::Nothing),
-        (Some(_), Some(_)) => Err(Flaw(
+        _ if shape.takes_any_key() && !path.is_empty() => place(Type::Foreign, Absent::Nothing),
+        (Some(_), Some(_)) => Err(Flaw::new(
             format!("nothing under `{head}` can be set"),
-            "name a field such as `cluster.nodes`".into(),
+            "name a field such as `cluster.nodes`",
         )),
         (None, _) if route.is_empty() => Err(unknown_start(path, head)),
         (None, _) => Err(shape.unknown(if shape.nearest(head).is_some() { head } else { path })),
@@ -68,15 +81,21 @@ fn descend<'a>(
 
 /// Besides misspelling a table's name, people leave it out.
 fn unknown_start(path: &str, head: &str) -> Flaw {
-    let Flaw(message, remedy) = SCENARIO.unknown(head);
+    let flaw = SCENARIO.unknown(head);
     let holds = |kind| matches!(kind, Type::Table(shape) if shape.field(path).is_some());
     match SCENARIO.fields().find(|field| holds(field.kind)) {
-        Some(table) => Flaw(message, format!("did you mean `{}.{path}`?", table.name)),
+        Some(table) => Flaw { remedy: format!("did you mean `{}.{path}`?", table.name), ..flaw },
         None if head != path && SCENARIO.nearest(head).is_none() => {
-            Flaw(message, format!("if it is one of Flink's keys, write `flink.config.{path}`"))
+            Flaw { remedy: format!("if it is one of Flink's keys, write `flink.config.{path}`"), ..flaw }
         }
-        None => Flaw(message, remedy),
+        None => flaw,
     }
+}
+
+/// An entry of a list, and the way to it.
+struct Entry<'t> {
+    route: Vec<Step>,
+    table: &'t Table,
 }
 
 /// Goes on through the entries of a list that `path` begins with: by name, by number or all of them.
@@ -88,58 +107,57 @@ fn enter<'a>(
 ) -> Result<Vec<Place<'a>>, Flaw> {
     let mut entries = table.map_or(Vec::new(), |table| entries_of(table, list, route));
     // Job names are unique, so a path need not say which application holds the job.
-    if let (Some(root), [], "job") = (table, route, list.key)
-        && let Some(Type::List(shape)) = SCENARIO.field("application").map(|field| field.kind)
-    {
-        for (route, application) in entries_of(root, Step { key: "application", shape, entry: None }, &[]) {
-            entries.extend(entries_of(application, list, &route));
+    if let (Some(root), [], "job") = (table, route, list.key) {
+        for application in
+            entries_of(root, Step { key: "application", shape: &APPLICATION, entry: None }, &[])
+        {
+            entries.extend(entries_of(application.table, list, &application.route));
         }
     }
+    let within = |entry: &Entry<'_>, rest| descend(Some(entry.table), list.shape, rest, &entry.route);
     // Names may hold dots, so the longest that fits is meant.
-    let named = entries
-        .iter()
-        .filter_map(|entry| Some((entry, path.strip_prefix(entry.1.name()?)?.strip_prefix('.')?)));
-    if let Some(((route, entry), rest)) = named.min_by_key(|(_, rest)| rest.len()) {
-        return descend(Some(entry), list.shape, rest, route);
+    let after_name = |entry: &Entry<'_>| path.strip_prefix(entry.table.name()?)?.strip_prefix('.');
+    let named = entries.iter().filter_map(|entry| Some((entry, after_name(entry)?)));
+    if let Some((entry, rest)) = named.min_by_key(|(_, rest)| rest.len()) {
+        return within(entry, rest);
     }
     let Some((head, rest)) = path.split_once('.') else {
         let remedy = format!("write `{}.NAME.FIELD`, with a name, a number from 1, or `*` for all", list.key);
-        return Err(Flaw(format!("`{}` is a list", list.key), remedy));
+        return Err(Flaw::new(format!("`{}` is a list", list.key), remedy));
     };
+    let has_names = list.shape.field("name").is_some();
+    let missing = |remedy| Err(Flaw::new(format!("there is no {} `{head}`", list.key), remedy));
     match head.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) {
-        Some(at) if at < entries.len() => descend(Some(entries[at].1), list.shape, rest, &entries[at].0),
+        Some(at) if at < entries.len() => within(&entries[at], rest),
         // The number after the last adds an entry, as an event from the command line needs.
-        Some(at) if at == entries.len() && at < MAX_ENTRIES && list.shape.field("name").is_none() => {
+        Some(at) if at == entries.len() && at < MAX_ENTRIES && !has_names => {
             descend(None, list.shape, rest, &[route, &[Step { entry: Some(at), ..list }]].concat())
         }
         _ if head == "*" && !entries.is_empty() => {
-            let each = entries.iter().map(|(route, entry)| descend(Some(entry), list.shape, rest, route));
-            let (found, mut flaws): (Vec<_>, Vec<_>) = itertools::Itertools::partition_result(each);
+            let (found, mut flaws): (Vec<_>, Vec<_>) =
+                entries.iter().map(|entry| within(entry, rest)).partition_result();
             if found.is_empty() {
                 Err(flaws.swap_remove(0))
             } else {
                 Ok(found.into_iter().flatten().collect())
             }
         }
-        _ if list.shape.field("name").is_none() => Err(Flaw(
-            format!("there is no {} `{head}`", list.key),
-            format!("count from 1; number {} adds one", entries.len() + 1),
-        )),
-        _ => Err(Flaw(
-            format!("there is no {} `{head}`", list.key),
-            suggest(head, entries.iter().filter_map(|(_, entry)| entry.name())),
-        )),
+        _ if has_names => missing(suggest(head, entries.iter().filter_map(|entry| entry.table.name()))),
+        _ => missing(format!("count from 1; number {} adds one", entries.len() + 1)),
     }
 }
 
-fn entries_of<'t>(table: &'t Table, list: Step, route: &[Step]) -> Vec<(Vec<Step>, &'t Table)> {
-    let entries = table.list(list.key).iter().enumerate();
-    entries.map(|(at, entry)| ([route, &[Step { entry: Some(at), ..list }]].concat(), &**entry)).collect()
+fn entries_of<'t>(table: &'t Table, list: Step, route: &[Step]) -> Vec<Entry<'t>> {
+    let entry = |(at, table): (usize, &'t Arc<Table>)| Entry {
+        route: [route, &[Step { entry: Some(at), ..list }]].concat(),
+        table,
+    };
+    table.list(list.key).iter().enumerate().map(entry).collect()
 }
 
 impl Place<'_> {
     /// The table that holds the field, if it exists.
-    pub fn table<'t>(&self, root: &'t Table) -> Option<&'t Table> {
+    fn table<'t>(&self, root: &'t Table) -> Option<&'t Table> {
         self.route.iter().try_fold(root, |table, step| match step.entry {
             Some(at) => table.list(step.key).get(at).map(|entry| &**entry),
             None => table.table(step.key),
@@ -152,6 +170,11 @@ impl Place<'_> {
         } else {
             self.open(root, &leaf.origin).entries.insert(self.key.into(), Node::Leaf(leaf));
         }
+    }
+
+    /// Its value, if it is written.
+    pub fn leaf<'t>(&self, root: &'t Table) -> Option<&'t Leaf> {
+        self.table(root)?.leaf(self.key)
     }
 
     /// Marks the field as written wrongly, unless it has a value.

@@ -1,10 +1,11 @@
-//! A scenario as written: tables of typed values that know their origin. Copies share what they do not change.
+//! A file as written: tables of typed values that know their origin. Copies share what they do not change.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::shape::Shape;
+use super::written::{Line, WrittenAxis};
 use crate::origin::Origin;
 use crate::results::sweep::Value;
 
@@ -14,12 +15,14 @@ pub struct Layer(u64);
 
 impl Layer {
     pub const FILE: Self = Self(0);
+    /// A rule's `[set]`.
+    pub const RULE: Self = Self(1);
     /// `--flink-conf` and `--hadoop-conf`.
-    pub const CONF: Self = Self(1);
+    pub const CONF: Self = Self(2);
     /// `--command` and `--script`.
-    pub const COMMAND: Self = Self(2);
+    pub const COMMAND: Self = Self(3);
     /// `-D` and `--set`.
-    pub const FLAGS: Self = Self(3);
+    pub const FLAGS: Self = Self(4);
 
     pub fn next(self) -> Self {
         Self(self.0 + 1)
@@ -38,6 +41,10 @@ pub enum Node {
     Leaf(Leaf),
     Table(Arc<Table>),
     List(Vec<Arc<Table>>),
+    Settings(Vec<Line>),
+    Sweep(Vec<WrittenAxis>),
+    /// A mistake in a scenario. In a rule, it asks for one point.
+    EmptySweep(Origin),
     /// Was written wrongly and has been reported, so that nothing need call it missing.
     Flawed,
 }
@@ -71,6 +78,18 @@ impl Table {
     pub fn list(&self, key: &str) -> &[Arc<Self>] {
         match self.entries.get(key) {
             Some(Node::List(list)) => list,
+            _ => &[],
+        }
+    }
+
+    /// Whether a list is left out or empty, as opposed to written wrongly.
+    pub fn lacks_entries(&self, key: &str) -> bool {
+        self.list(key).is_empty() && !matches!(self.entries.get(key), Some(Node::Flawed))
+    }
+
+    pub fn lines(&self, key: &str) -> &[Line] {
+        match self.entries.get(key) {
+            Some(Node::Settings(lines)) => lines,
             _ => &[],
         }
     }

@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use super::read::MAX_PROBLEMS;
-use super::shape::{Absent, items};
+use indexmap::{IndexMap, IndexSet};
+
+use super::shape::Absent;
 use super::tree::{Leaf, Table};
+use super::written::items;
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::sweep::Value;
 use crate::results::{Code, Finding};
@@ -15,39 +17,51 @@ use crate::units::{Bytes, Seconds};
 #[derive(Default)]
 pub struct Notes {
     /// Whether settings and findings are wanted; they cost more than all the rest.
-    pub verbose: bool,
-    pub problems: RefCell<Vec<Problem>>,
-    pub settings: RefCell<Vec<(String, Value, Origin)>>,
-    pub findings: RefCell<Vec<Finding>>,
+    verbose: bool,
+    /// A set, as a fault in the file is met again at each point.
+    problems: RefCell<IndexSet<Problem>>,
+    /// By path; the first value noted holds.
+    pub settings: RefCell<IndexMap<String, (Value, Origin)>>,
+    pub findings: RefCell<IndexSet<Finding>>,
 }
 
 impl Notes {
-    pub fn keep<T>(&self, result: Result<T, Problems>) -> Option<T> {
-        result.map_err(|problems| self.problems.borrow_mut().extend(problems.0)).ok()
+    /// Notes that also keep settings and findings.
+    pub fn verbose() -> Self {
+        Self { verbose: true, ..Self::default() }
+    }
+
+    pub fn refuse(&self, problems: impl Into<Problems>) {
+        self.problems.borrow_mut().extend(problems.into().0);
+    }
+
+    pub fn keep<T>(&self, result: Result<T, impl Into<Problems>>) -> Option<T> {
+        result.map_err(|problems| self.refuse(problems)).ok()
+    }
+
+    /// Whether no further problem would be shown.
+    pub fn has_enough_problems(&self) -> bool {
+        self.problems.borrow().len() >= Problems::MOST
     }
 
     pub fn find(&self, findings: &[Finding]) {
         if self.verbose {
-            self.findings.borrow_mut().extend_from_slice(findings);
+            self.findings.borrow_mut().extend(findings.iter().cloned());
+        }
+    }
+
+    /// Notes an effective setting.
+    pub fn set(&self, setting: impl FnOnce() -> (String, Value, Origin)) {
+        if self.verbose {
+            let (path, value, origin) = setting();
+            self.settings.borrow_mut().entry(path).or_insert((value, origin));
         }
     }
 
     /// The value, unless a problem was noted.
     pub fn finish<T>(&self, value: T) -> Result<T, Problems> {
-        let problems = self.problems.take();
-        if problems.is_empty() { Ok(value) } else { Err(in_order(problems)) }
+        Problems::unless_empty(self.problems.take()).map(|()| value)
     }
-}
-
-/// Each problem once, by file and line.
-pub fn in_order(problems: Vec<Problem>) -> Problems {
-    let mut problems: Vec<_> =
-        itertools::Itertools::unique(problems.into_iter()).take(MAX_PROBLEMS).collect();
-    problems.sort_by_key(|problem| match &problem.origin {
-        Origin::File { path, line } => (false, Some(path.clone()), *line),
-        _ => (true, None, None),
-    });
-    Problems(problems)
 }
 
 /// One table. Where a value is missing or wrong, a getter notes the problem and returns a harmless one.
@@ -122,7 +136,7 @@ impl<'a> View<'a> {
         match field.absent {
             Absent::Nothing => None,
             Absent::Required => {
-                self.require(key, field.doc);
+                self.require(key);
                 None
             }
             Absent::Neutral(text) => field.kind.read(key, text).ok(),
@@ -177,10 +191,10 @@ impl<'a> View<'a> {
 
     /// Notes an effective setting.
     pub fn note(&self, key: &str, setting: impl FnOnce() -> (Value, Origin)) {
-        if self.notes.verbose {
+        self.notes.set(|| {
             let (value, origin) = setting();
-            self.notes.settings.borrow_mut().push((format!("{}{key}", self.prefix), value, origin));
-        }
+            (format!("{}{key}", self.prefix), value, origin)
+        });
     }
 
     /// Notes a number that stands in for a field, and returns it.
@@ -201,12 +215,13 @@ impl<'a> View<'a> {
     }
 
     pub fn refuse(&self, key: &str, message: impl Into<String>, remedy: impl Into<String>) {
-        self.notes.problems.borrow_mut().push(Problem::new(self.origin(key).clone(), message, remedy));
+        self.notes.refuse(Problem::new(self.origin(key).clone(), message, remedy));
     }
 
     /// Refuses the table unless it has the field.
-    pub fn require(&self, key: &str, meaning: &str) {
+    pub fn require(&self, key: &str) {
         if !self.has(key) {
+            let meaning = self.table.shape.field(key).map_or("", |field| field.doc);
             let name = self.table.name().map_or(String::new(), |name| format!(" `{name}`"));
             self.refuse(
                 key,

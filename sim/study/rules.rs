@@ -1,6 +1,6 @@
 //! Tuning rules: claims with assertions, tested on the scenarios that they cover.
 //!
-//! `file` reads a rule, `coverage` its scenarios, and `row` simulates their points. `names` gives formulas their
+//! `file` reads a rule by the tables in `fields`, `coverage` its scenarios, and `row` simulates their points. `names` gives formulas their
 //! values there, and `judge` marks each row for each assertion.
 
 pub mod baseline;
@@ -23,10 +23,11 @@ use crate::origin::{Origin, Problem, Problems};
 use crate::results::Metric;
 use crate::results::checks::{RuleResult, Tolerance};
 use crate::scenario::formula::Formula;
-use crate::scenario::{Assignment, Options, Strategy};
-use crate::units::Dimension;
+use crate::scenario::shape::Type;
+use crate::scenario::written::Written;
+use crate::scenario::{Assignment, Options, Overlay, Strategy, manual};
 use coverage::Coverage;
-use fields::Word;
+
 use names::Rows;
 
 /// A rule file, as far as it can be judged without its scenarios.
@@ -38,11 +39,9 @@ struct Rule {
     claim: String,
     source: Option<String>,
     holds_when: Option<String>,
-    scenarios: Vec<Word>,
-    job: Option<Word>,
-    set: Vec<Assignment>,
-    /// None keeps each scenario's own cases and sweep.
-    ranges: Option<Ranges>,
+    scenarios: Vec<Written>,
+    job: Option<Written>,
+    overlay: Overlay,
     sizing: Option<Strategy>,
     strategies: Vec<Strategy>,
     assertions: Vec<Assertion>,
@@ -50,42 +49,24 @@ struct Rule {
     chart: Option<Chart>,
 }
 
-struct Ranges {
-    cases: Vec<(Word, Vec<Assignment>)>,
-    axes: Vec<(Word, Values)>,
-}
-
-enum Values {
-    Listed(Vec<Word>),
-    /// `a,b,c`, where each may be `from..to:step`.
-    Spelt(Word),
-}
-
-/// A formula with its text.
-struct Expression {
-    text: String,
-    formula: Formula,
-}
-
 struct Assertion {
-    origin: Origin,
     /// A condition, or the figure of a trend.
-    subject: Expression,
+    subject: Formula,
     trend: Option<Trend>,
-    scope: Option<Expression>,
+    scope: Option<Formula>,
     known_failures: Vec<Known>,
 }
 
 /// How a figure behaves along a setting.
 struct Trend {
-    along: Word,
-    shape: Shape,
+    along: Written,
+    course: Course,
     within: f64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-enum Shape {
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+enum Course {
     Flat,
     NeverFalls,
     NeverRises,
@@ -96,56 +77,68 @@ enum Shape {
 
 struct Known {
     origin: Origin,
-    scope: Option<Expression>,
+    scope: Option<Formula>,
     reason: String,
 }
 
 struct Chart {
-    across: Expression,
-    figure: Expression,
-    scope: Option<Expression>,
+    across: Formula,
+    figure: Formula,
+    scope: Option<Formula>,
     relative: bool,
-    /// For its two axes, in place of their formulas.
-    names: [Option<String>; 2],
+    across_name: Option<String>,
+    figure_name: Option<String>,
+}
+
+/// The JSON Schema of rule files.
+pub fn json_schema() -> serde_json::Value {
+    manual::json_schema(&fields::RULE, "A slotsim tuning rule")
+}
+
+/// Every field of a rule file, as Markdown tables.
+pub fn field_reference() -> String {
+    manual::field_reference(&fields::RULE)
 }
 
 /// Reads and tests the rule in each file. `options` go over every scenario, and over a rule's `[set]`.
 pub fn check(files: &[PathBuf], options: &Options) -> Result<Vec<RuleResult>, Problems> {
     let read = |path: &PathBuf| {
         let rule = file::read(path)?;
-        Ok((Coverage::of(&rule, options)?, rule))
+        Ok::<_, Problems>((Coverage::of(&rule, options)?, rule))
     };
-    let rules = all_or_problems(files.par_iter().map(read).collect())?;
+    let rules = Problems::gather(files.par_iter().map(read).collect::<Vec<_>>())?;
     if let Some((_, twin)) = rules.iter().duplicates_by(|(_, rule)| &rule.name).next() {
         let message = format!("there are two rules named `{}`", twin.name);
         return Err(Problem::new(twin.origin.clone(), message, "give one of them another `name`").into());
     }
-    all_or_problems(rules.par_iter().with_max_len(1).map(|(coverage, rule)| rule.test(coverage)).collect())
+    let results = rules.par_iter().with_max_len(1).map(|(coverage, rule)| rule.test(coverage));
+    Problems::gather(results.collect::<Vec<_>>())
 }
 
 /// Reads a margin such as `2%` or `0.02`. A bare `2` is refused: it would be 200%, which nearly anything is within.
 pub fn margin(text: &str) -> Option<f64> {
-    Dimension::Share.parse(text).ok().filter(|share| *share >= 0.0 && (*share < 1.0 || text.contains('%')))
-}
-
-fn all_or_problems<T>(results: Vec<Result<T, Problems>>) -> Result<Vec<T>, Problems> {
-    const MOST: usize = 50;
-    let (all, problems): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
-    let problems = problems.into_iter().flat_map(|problems| problems.0).unique().take(MOST).collect_vec();
-    if problems.is_empty() { Ok(all) } else { Err(Problems(problems)) }
+    Type::Margin.read("margin", text).ok()?.number()
 }
 
 impl Assertion {
-    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let known = self.known_failures.iter().flat_map(|known| &known.scope);
         std::iter::once(&self.subject).chain(&self.scope).chain(known)
     }
 }
 
 impl Rule {
-    fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        let charted = self.chart.iter().flat_map(|c| [&c.across, &c.figure].into_iter().chain(&c.scope));
-        self.assertions.iter().flat_map(Assertion::expressions).chain(charted)
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let charted = self
+            .chart
+            .iter()
+            .flat_map(|chart| [&chart.across, &chart.figure].into_iter().chain(&chart.scope));
+        self.assertions.iter().flat_map(Assertion::formulas).chain(charted)
+    }
+
+    /// The lines of its sizing and its strategies.
+    fn assignments(&self) -> impl Iterator<Item = &Assignment> {
+        self.sizing.iter().chain(&self.strategies).flat_map(|strategy| &strategy.formulas)
     }
 
     /// Splits the strategy off a name such as `ours.runtime_s`.
@@ -158,31 +151,26 @@ impl Rule {
 
     /// The names that its formulas use, without their strategies.
     fn names(&self) -> Vec<&str> {
-        let names = self.expressions().flat_map(|expression| expression.formula.names());
+        let names = self.formulas().flat_map(Formula::names);
         names.map(|name| self.split(name).1).unique().collect()
     }
 
     fn test(&self, coverage: &Coverage) -> Result<RuleResult, Problems> {
         let rows = Rows::new(self, coverage, coverage.simulate(self)?)?;
-        let judged = self.assertions.iter().map(|assertion| Ok(evidence::weigh(assertion, &rows)?));
+        let judged = self.assertions.iter().map(|assertion| evidence::weigh(assertion, &rows));
         let named = self.names().into_iter().filter_map(|name| name.parse().ok());
+        let of_rows = rows.all.iter().flat_map(|row| &row.notes).unique().cloned();
         Ok(RuleResult {
             name: self.name.clone(),
             origin: self.origin.clone(),
             claim: self.claim.clone(),
             source: self.source.clone(),
             holds_when: self.holds_when.clone(),
-            assertions: all_or_problems(judged.collect())?,
+            assertions: Problems::gather(judged)?,
             figures: named.chain(self.tolerances.iter().filter_map(|(metric, _)| *metric)).collect(),
             tolerances: self.tolerances.clone(),
             plot: self.chart.as_ref().map(|chart| plot::of(chart, &rows)).transpose()?,
-            notes: coverage
-                .notes
-                .iter()
-                .chain(rows.all.iter().flat_map(|row| &row.notes))
-                .unique()
-                .cloned()
-                .collect(),
+            notes: coverage.notes(self).into_iter().chain(of_rows).unique().collect(),
             records: rows.all.iter().map(row::Row::record).collect(),
         })
     }

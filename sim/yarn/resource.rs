@@ -19,7 +19,7 @@ impl Resource {
     pub(super) const UNLIMITED: Self = Self { memory_mb: u64::MAX, vcores: u64::MAX };
 
     /// Combines memory with memory and vcores with vcores.
-    pub(super) fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+    pub(crate) fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         Self {
             memory_mb: combine(self.memory_mb, other.memory_mb),
             vcores: combine(self.vcores, other.vcores),

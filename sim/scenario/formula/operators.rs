@@ -5,13 +5,12 @@ use std::cmp::Ordering;
 use exmex::{BinOp, MakeOperators, Operator};
 
 use super::term::{Amount, PLAIN, Term};
+use crate::flink::key_groups;
 
 pub(super) const FUNCTIONS: [&str; 9] = ["min", "max", "floor", "ceil", "round", "abs", "not", "if", "align"];
 
 /// Numbers this close, as a share of their size, differ only by rounding: floor(0.29 * 100) is 29.
 const ROUNDING: f64 = 1e-12;
-/// Flink's limit on key groups.
-const MOST_PARTS: f64 = 32_768.0;
 
 type Answer = Result<Term, String>;
 
@@ -203,8 +202,8 @@ fn choose(terms: &[Term]) -> Answer {
 fn align(terms: &[Term]) -> Answer {
     let [target, parts] = terms else { return Err("write align(parallelism, key groups)".into()) };
     alike(&whole(std::slice::from_ref(target), f64::ceil)?, parts, |target, parts| {
-        let suits = |p: &f64| parts % p == 0.0 || (parts / p).floor() < (parts / target).floor();
-        let found = (target as u32..=parts.min(MOST_PARTS) as u32).map(f64::from).find(suits);
+        let suits = |count: &f64| parts % count == 0.0 || (parts / count).floor() < (parts / target).floor();
+        let found = (target as u32..=key_groups::LIMIT.min(parts as u32)).map(f64::from).find(suits);
         if target.is_nan() || parts.is_nan() { f64::NAN } else { found.unwrap_or(target) }
     })
 }

@@ -3,7 +3,7 @@
 use crate::model::input::{Cluster, NodeGroup};
 use crate::origin::Setting;
 use crate::results::sweep::Value;
-use crate::scenario::fields::MAX_NODES;
+use crate::scenario::fields::{MAX_CORES, MAX_NODES};
 use crate::scenario::files::Files;
 use crate::scenario::view::View;
 use crate::units::{ByteRate, Bytes};
@@ -11,6 +11,9 @@ use crate::yarn::{self, Resource, Source};
 
 /// The most nodes to consider where a goal leaves their number open and names no limit.
 const OPEN_NODES: u32 = 100;
+
+/// Physical memory over what a NodeManager offers, where the scenario does not say.
+const RAM_FACTOR: f64 = 1.125;
 
 /// What a NodeManager offers when its files do not say.
 const STOCK_OFFER: Resource = Resource { memory_mb: 8192, vcores: 8 };
@@ -27,13 +30,10 @@ pub fn cluster_and_yarn(root: &View<'_>, files: &Files) -> (Cluster, yarn::Confi
     let cluster = root.inner("cluster").map_or_else(Cluster::default, |view| cluster(root, &view, offer));
     let largest = (cluster.groups.iter())
         .map(|group| Resource { memory_mb: group.memory.whole_mib(), vcores: group.vcores.into() })
-        .reduce(|a, b| Resource { memory_mb: a.memory_mb.max(b.memory_mb), vcores: a.vcores.max(b.vcores) });
+        .reduce(|most, next| most.zip(next, u64::max));
     let yarn = root.notes.keep(yarn::Config::new(&settings, source, largest)).unwrap_or_default();
-    if root.notes.verbose {
-        let effective = yarn.settings().iter().cloned();
-        let effective =
-            effective.map(|setting| (setting.key, Value::Text(setting.value.into()), setting.origin));
-        root.notes.settings.borrow_mut().extend(effective);
+    for Setting { key, value, origin } in yarn.settings() {
+        root.notes.set(|| (key.clone(), Value::Text(value.as_str().into()), origin.clone()));
     }
     (cluster, yarn)
 }
@@ -100,36 +100,24 @@ fn cluster(root: &View<'_>, view: &View<'_>, offer: Offer) -> Cluster {
 
 /// One kind of node. `open` stands in for a missing count.
 pub fn group(view: &View<'_>, name: String, offer: Offer, open: Option<u32>) -> NodeGroup {
-    let or_else = |key, fallback: Option<f64>, reason, meaning| {
-        view.number(key).or_else(|| fallback.map(|number| view.assume(key, number, reason))).unwrap_or_else(
-            || {
-                view.require(key, meaning);
-                1.0
-            },
-        )
+    let or_assume = |key, fallback: Option<f64>, reason| {
+        let number = view.number(key).or_else(|| Some(view.assume(key, fallback?, reason)));
+        if number.is_none() {
+            view.require(key);
+        }
+        number.unwrap_or(1.0)
     };
-    let number = |key| view.leaf(key).and_then(|leaf| leaf.value.number());
     let offered = "what Hadoop's settings or defaults offer";
-    let nodes =
-        or_else("nodes", open.map(f64::from), "the most that the goal allows", "It is the number of nodes.");
-    let offered_vcores = offer.vcores.map(|vcores| vcores.clamp(1, 10_000) as f64);
-    let cores = or_else(
-        "cores",
-        number("vcores").or(offered_vcores),
-        "one for each vcore",
-        "It is the cores of one node.",
-    );
+    let nodes = or_assume("nodes", open.map(f64::from), "the most that the goal allows");
+    let offered_vcores = offer.vcores.map(|vcores| vcores.clamp(1, MAX_CORES.into()) as f64);
+    let written_vcores = view.leaf("vcores").and_then(|leaf| leaf.value.number());
+    let cores = or_assume("cores", written_vcores.or(offered_vcores), "one for each vcore");
     let vcores = match offered_vcores {
-        Some(_) => or_else("vcores", offered_vcores, offered, ""),
-        None => or_else("vcores", Some(cores), "one for each core", ""),
+        Some(_) => or_assume("vcores", offered_vcores, offered),
+        None => or_assume("vcores", Some(cores), "one for each core"),
     };
-    let memory = or_else(
-        "memory",
-        offer.memory_mb.map(|size| Bytes::mib(size).volume().0),
-        offered,
-        "It is what a NodeManager offers to containers, such as \"128 GiB\".",
-    );
-    let ram = or_else("ram", Some((memory * 1.125).round()), "the offered memory plus an eighth", "");
+    let memory = or_assume("memory", offer.memory_mb.map(|size| Bytes::mib(size).volume().0), offered);
+    let ram = or_assume("ram", Some((memory * RAM_FACTOR).round()), "the offered memory plus an eighth");
     if ram < memory {
         view.refuse(
             "ram",

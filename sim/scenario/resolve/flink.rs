@@ -24,9 +24,44 @@ enum Source<'a> {
 
 /// Within a layer, an application's own table wins over the shared one, and within a table the fields win over
 /// the command, which wins over the file.
-type Rank = (Layer, usize, u8);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    layer: Layer,
+    owner: Owner,
+    form: Form,
+}
 
-type Item<'a> = (Rank, Source<'a>, &'a Leaf);
+/// Whose `[flink]` table something stands in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Scenario,
+    Application,
+    Options,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    File,
+    Command,
+    Field,
+}
+
+struct Item<'a> {
+    source: Source<'a>,
+    owner: Owner,
+    leaf: &'a Leaf,
+}
+
+impl Item<'_> {
+    fn rank(&self) -> Rank {
+        let form = match self.source {
+            Source::Conf => Form::File,
+            Source::Command | Source::Script => Form::Command,
+            Source::Name(_) | Source::Key(_) => Form::Field,
+        };
+        Rank { layer: self.leaf.layer, owner: self.owner, form }
+    }
+}
 
 /// `own` is the `[[application]]`, unless the top level stands for it.
 pub fn install(scenario: &Scenario, root: &View<'_>, own: Option<&View<'_>>) -> Install {
@@ -36,11 +71,16 @@ pub fn install(scenario: &Scenario, root: &View<'_>, own: Option<&View<'_>>) -> 
         (Some(own), Some(table)) => own.child("flink", table).over(shared),
         _ => root.child("flink", shared.unwrap_or(&scenario.submitted)),
     };
-    let tables = [shared, own_table, Some(&*scenario.submitted)].into_iter().enumerate();
-    let mut items = tables.filter_map(|(at, table)| Some(items_of(table?, at))).flatten().collect_vec();
+    let tables = [
+        (shared, Owner::Scenario),
+        (own_table, Owner::Application),
+        (Some(&*scenario.submitted), Owner::Options),
+    ];
+    let mut items =
+        tables.into_iter().filter_map(|(table, owner)| Some(items_of(table?, owner))).flatten().collect_vec();
     let queue = own.and_then(|own| own.leaf("queue"));
-    items.extend(queue.map(|leaf| ((leaf.layer, 1, 2), Source::Key(QUEUE_KEY), leaf)));
-    items.sort_by_key(|(rank, ..)| *rank);
+    items.extend(queue.map(|leaf| Item { source: Source::Key(QUEUE_KEY), owner: Owner::Application, leaf }));
+    items.sort_by_key(Item::rank);
 
     let mut install = Install {
         version: version(scenario, &view, &items),
@@ -56,35 +96,27 @@ pub fn install(scenario: &Scenario, root: &View<'_>, own: Option<&View<'_>>) -> 
         refusal: None,
     };
     merge(scenario, &view, &items, &mut install);
-    refuse_placeholders(&install, root.notes);
+    // Any other value that Flink cannot read is a result. A template that was never filled in is not the real input.
+    install.config.placeholders(install.version).for_each(|problem| root.notes.refuse(problem));
     install
 }
 
-/// Any other value that Flink cannot read is a result. A template that was never filled in is not the real input.
-fn refuse_placeholders(install: &Install, notes: &Notes) {
-    let mut unfilled = Config::default();
-    for (key, entry) in install.config.iter().filter(|(_, entry)| entry.is_placeholder()) {
-        unfilled.set(key, &entry.value, entry.origin.clone());
-    }
-    notes.problems.borrow_mut().extend(unfilled.problems(install.version));
-}
-
-fn items_of(table: &Table, at: usize) -> impl Iterator<Item = Item<'_>> {
+fn items_of(table: &Table, owner: Owner) -> impl Iterator<Item = Item<'_>> {
     let fields = table.leaves().filter_map(move |(key, leaf)| {
-        let (order, source) = match key {
-            "conf" => (0, Source::Conf),
-            "command" => (1, Source::Command),
-            "script" => (1, Source::Script),
-            "queue" => (2, Source::Key(QUEUE_KEY)),
-            _ => (2, Source::Name(key.parse().ok()?)),
+        let source = match key {
+            "conf" => Source::Conf,
+            "command" => Source::Command,
+            "script" => Source::Script,
+            "queue" => Source::Key(QUEUE_KEY),
+            _ => Source::Name(key.parse().ok()?),
         };
-        Some(((leaf.layer, at, order), source, leaf))
+        Some(Item { source, owner, leaf })
     });
     let keys = table.table("config").into_iter().flat_map(Table::leaves);
-    fields.chain(keys.map(move |(key, leaf)| ((leaf.layer, at, 2), Source::Key(key), leaf)))
+    fields.chain(keys.map(move |(key, leaf)| Item { source: Source::Key(key), owner, leaf }))
 }
 
-fn submit(view: &View<'_>, root: &Table, (_, source, leaf): &Item<'_>) -> Option<Submit> {
+fn submit(view: &View<'_>, root: &Table, Item { source, leaf, .. }: &Item<'_>) -> Option<Submit> {
     let variables = || {
         let tables = [root.table("flink"), Some(view.table)].into_iter().flatten();
         let variables = tables.filter_map(|table| table.table("variables")).flat_map(Table::leaves);
@@ -125,7 +157,7 @@ fn version(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Version 
 
 /// As given, or as a log shows it unless a command submits to YARN.
 fn platform(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Platform {
-    let is_submitted = items.iter().any(|(_, source, _)| matches!(source, Source::Command | Source::Script));
+    let is_submitted = items.iter().any(|item| item.rank().form == Form::Command);
     let is_logged = scenario.files.logs.iter().find_map(|log| log.platform) == Some(Platform::Standalone);
     if is_logged && !is_submitted && !view.has("deployment") {
         view.note("deployment", || {
@@ -142,7 +174,7 @@ fn platform(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Platfor
 
 fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut Install) {
     let (version, files, notes) = (install.version, &scenario.files, view.notes);
-    let mut has_file = items.iter().any(|(_, source, _)| matches!(source, Source::Conf));
+    let mut has_file = items.iter().any(|item| item.rank().form == Form::File);
     if !has_file {
         for setting in files.logs.iter().flat_map(|log| &log.settings) {
             install.config.load(&setting.key, &setting.value, setting.origin.clone());
@@ -150,13 +182,15 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
         }
     }
     let mut asked = None;
-    for items in items.chunk_by(|a, b| a.0 == b.0) {
+    for items in items.chunk_by(|one, next| one.rank() == next.rank()) {
         let mut layer = Config::default();
-        for item @ (rank, source, leaf) in items {
+        for item @ Item { source, leaf, .. } in items {
             match source {
                 Source::Conf => {
                     let Some(conf) = notes.keep(files.conf(leaf, version)) else { continue };
-                    conf.settings.iter().for_each(|s| layer.load(&s.key, &s.value, s.origin.clone()));
+                    conf.settings
+                        .iter()
+                        .for_each(|line| layer.load(&line.key, &line.value, line.origin.clone()));
                     notes.find(&conf.findings);
                     install.refusal = conf.refusal.clone().or(install.refusal.take());
                 }
@@ -164,29 +198,32 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
                     let submission = submit(view, &scenario.root, item)
                         .map(|submit| files.submission(submit, version, &install.config));
                     let Some(submission) = submission.and_then(|loaded| notes.keep(loaded)) else { continue };
-                    submission.settings.iter().for_each(|s| layer.set(&s.key, &s.value, s.origin.clone()));
+                    submission
+                        .settings
+                        .iter()
+                        .for_each(|flag| layer.set(&flag.key, &flag.value, flag.origin.clone()));
                     notes.find(&submission.findings);
                     install.refusal = submission.refusal.clone().or(install.refusal.take());
-                    asked = submission.taskmanagers.map(|count| (count, rank.0, &leaf.origin)).or(asked);
+                    asked = submission.taskmanagers.map(|count| (count, *leaf)).or(asked);
                 }
                 Source::Key(key) => layer.set(key, &leaf.value.to_string(), leaf.origin.clone()),
                 Source::Name(_) => {}
             }
         }
-        for (_, source, leaf) in items {
+        for Item { source, leaf, .. } in items {
             if let Source::Name(name) = source {
                 set_name(*name, leaf, &mut layer, install, notes);
             }
         }
-        match items[0].1 {
+        match items[0].source {
             // A command's keys join the file's as they do in Flink, where an old spelling does not displace a new one.
             Source::Command | Source::Script => install.config.extend(&layer),
             _ => install.config.overlay(version, &layer),
         }
     }
     install.taskmanagers = match (asked, view.leaf("taskmanagers")) {
-        (Some((count, layer, origin)), field) if field.is_none_or(|field| field.layer < layer) => {
-            view.note("taskmanagers", || (Value::Number(count.into()), origin.clone()));
+        (Some((count, command)), field) if field.is_none_or(|field| field.layer < command.layer) => {
+            view.note("taskmanagers", || (Value::Number(count.into()), command.origin.clone()));
             Some(count)
         }
         _ => view.count("taskmanagers"),
@@ -211,11 +248,7 @@ fn set_name(name: Name, leaf: &Leaf, layer: &mut Config, install: &mut Install, 
                 "`{name}` clashes with `{key}` ({}), which decides the same thing in Flink {version}",
                 rival.origin
             );
-            notes.problems.borrow_mut().push(Problem::new(
-                leaf.origin.clone(),
-                message,
-                "keep one of the two",
-            ));
+            notes.refuse(Problem::new(leaf.origin.clone(), message, "keep one of the two"));
         }
     }
     layer.set(own_key, &text, leaf.origin.clone());

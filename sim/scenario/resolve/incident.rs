@@ -1,7 +1,7 @@
 //! `[[event]]`: scripted and random failures.
 
 use crate::model::input::{Fault, Incident, Mode, RandomFaults, Simulation};
-use crate::scenario::shape::suggest;
+use crate::scenario::suggest;
 use crate::scenario::view::View;
 use crate::units::{ApplicationId, Instant, NodeId};
 

@@ -11,9 +11,7 @@ use crate::model::input::{
 use crate::origin::Origin;
 use crate::results::sweep::Value;
 use crate::scenario::files::Files;
-use crate::scenario::read::MAX_PROBLEMS;
-use crate::scenario::shape::suggest;
-use crate::scenario::tree::Node;
+use crate::scenario::suggest;
 use crate::scenario::view::View;
 use crate::units::{ByteRate, Seconds, Volume};
 
@@ -22,7 +20,7 @@ const SKEWED_KEYS: f64 = 1e6;
 
 pub fn job(view: &View<'_>, files: &Files) -> Job {
     let written = view.list("operator");
-    if written.is_empty() && !matches!(view.table.entries.get("operator"), Some(Node::Flawed)) {
+    if view.table.lacks_entries("operator") {
         let remedy = "add [[job.operator]] tables, beginning with kind = \"source\"";
         view.refuse("name", format!("the job `{}` has no operators", view.name()), remedy);
     }
@@ -121,7 +119,7 @@ impl Graph<'_> {
         }
         let named = names.iter().filter_map(|name| {
             let position = self.positions.get(name.as_str()).copied();
-            if position.is_none() && view.notes.problems.borrow().len() <= MAX_PROBLEMS {
+            if position.is_none() && !view.notes.has_enough_problems() {
                 let remedy = suggest(name, self.written.iter().filter_map(|other| other.table.name()));
                 refuse("inputs", &format!("reads `{name}`, which is no operator of this job"), &remedy);
             }
@@ -193,7 +191,7 @@ fn check_fields(view: &View<'_>, kind: Kind, mode: Mode) {
         return;
     }
     if kind == Kind::Source {
-        view.require("records", "It is what a source of a batch or dataset job reads in all.");
+        view.require("records");
     }
     for key in ["rate", "load"] {
         view.ignore(key, "a bounded job reads as fast as it can", "remove it, or change the job's `mode`");
@@ -219,7 +217,7 @@ fn keys(view: &View<'_>) -> Keys {
 
 fn window(view: &View<'_>) -> Option<Window> {
     if view.has("slide") {
-        view.require("window", "It is the length of the window that slides.");
+        view.require("window");
     }
     let size = view.time("window")?;
     let slide = view.time("slide").unwrap_or(size);

@@ -28,7 +28,13 @@ pub fn load(source: &View<'_>, files: &Files) -> Option<Load> {
                 Some((first, later)) if first.at == Instant::START => (first.rate, later.into()),
                 _ if view.has("trace") => return None,
                 _ => {
-                    source.require("rate", "It is the base rate that `load` shapes.");
+                    if !source.has("rate") {
+                        source.refuse(
+                            "load",
+                            format!("`{}` has a `load` and no `rate`", source.name()),
+                            "add the base `rate` that the load shapes, or a `trace`",
+                        );
+                    }
                     (rate?, Arc::from(steps))
                 }
             }

@@ -6,12 +6,13 @@ use std::path::Path;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use strum::IntoEnumIterator;
 
 use crate::formats::text::{self, Text};
 use crate::origin::Problem;
 use crate::results::checks::{Change, Drift, Move, Record, RuleResult, Tolerance};
+use crate::results::sweep::Value;
 use crate::results::{Metric, Outcome};
 use crate::units::Dimension;
 
@@ -25,6 +26,9 @@ const USUAL: f64 = 0.02;
 /// A share near zero moves by a large part of itself and means nothing by it, so it may always move this far.
 const SHARE_FLOOR: f64 = 0.001;
 
+/// Reading a float back may lose its last bit, which is at most this share of it.
+const LAST_BIT: f64 = 1e-14;
+
 /// The results of an earlier check.
 pub struct Baseline {
     file: String,
@@ -37,6 +41,11 @@ struct Stored {
     inputs: String,
     outcome: Outcome,
     figures: IndexMap<Metric, Option<f64>>,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    slotsim_baseline: u64,
 }
 
 #[derive(Deserialize)]
@@ -71,8 +80,9 @@ pub fn render(rules: &[RuleResult]) -> String {
         let mut line = json!({"point": record.point, "inputs": record.inputs, "outcome": record.outcome});
         for metric in Metric::iter() {
             let value = stored(record, metric);
-            if if is_headline(metric) { value.is_some() } else { rule.figures.contains(&metric) } {
-                line[<&str>::from(metric)] = json!(value.map(crate::results::sweep::Value::Number));
+            let is_kept = if is_headline(metric) { value.is_some() } else { rule.figures.contains(&metric) };
+            if is_kept {
+                line[<&str>::from(metric)] = json!(value.map(Value::Number));
             }
         }
         format!("      {line}")
@@ -94,26 +104,12 @@ impl Baseline {
         let unreadable = |error: serde_json::Error| {
             text.problem(error.line() as u32, format!("this is not a baseline: {error}"), REMEDY)
         };
-        let top: IndexMap<String, &serde_json::value::RawValue> =
-            serde_json::from_str(&text.content).map_err(unreadable)?;
-        match top.get(MARK).and_then(|format| serde_json::from_str::<Value>(format.get()).ok()) {
-            Some(format) if format == FORMAT => {}
-            Some(format) => {
-                let message =
-                    format!("the baseline has format {format}, and this slotsim reads format {FORMAT}");
-                return Err(text.problem(
-                    None,
-                    message,
-                    "install a newer slotsim, or save the baseline again",
-                ));
-            }
-            None => {
-                return Err(text.problem(
-                    None,
-                    format!("this is not a baseline: it has no `{MARK}`"),
-                    REMEDY,
-                ));
-            }
+        // Another format may mean anything by the other keys, so they are not judged.
+        let Header { slotsim_baseline } = serde_json::from_str(&text.content).map_err(unreadable)?;
+        if slotsim_baseline != FORMAT {
+            let message =
+                format!("the baseline has format {slotsim_baseline}, and this slotsim reads format {FORMAT}");
+            return Err(text.problem(None, message, "install a newer slotsim, or save the baseline again"));
         }
         let file: File = serde_json::from_str(&text.content).map_err(unreadable)?;
         let unknown = |name: &str| {
@@ -195,8 +191,7 @@ fn allowance(rule: &RuleResult, metric: Metric, before: f64, usual: f64) -> f64 
     };
     match (stated(Some(metric)), stated(None).unwrap_or(Tolerance::Relative(usual))) {
         (Some(own), _) => amount(own),
-        // Reading a float back may lose its last bit.
-        (None, _) if metric.is_exact() => before.abs() * 1e-14,
+        (None, _) if metric.is_exact() => before.abs() * LAST_BIT,
         (None, general) if metric.dimension() == Dimension::Share => amount(general).max(SHARE_FLOOR),
         (None, general) => amount(general),
     }

@@ -9,7 +9,7 @@ use super::Rule;
 use super::coverage::Coverage;
 use super::row::Row;
 use crate::formats::secrets;
-use crate::scenario::{Options, Scenario};
+use crate::scenario::{Options, Scenario, UNSET};
 
 /// Whether the value of this path is a file's name.
 pub(super) fn names_a_file(path: &str) -> bool {
@@ -17,16 +17,21 @@ pub(super) fn names_a_file(path: &str) -> bool {
 }
 
 pub(super) fn reproduce(rule: &Rule, coverage: &Coverage, row: &Row) -> String {
-    let (covered, options) = (&coverage.scenarios[row.point.0], &coverage.options);
+    let (covered, options) = (&coverage.scenarios[row.point.scenario], &coverage.options);
     // A file names other files from its own folder, and a command line from the current one.
     let from = |folder: &Path, path: &str, text: String| {
-        (path.to_owned(), if names_a_file(path) { folder.join(text).display().to_string() } else { text })
+        (
+            path.to_owned(),
+            if names_a_file(path) && text != UNSET { folder.join(text).display().to_string() } else { text },
+        )
     };
     let grid_folder =
-        if rule.ranges.is_some() { &rule.folder } else { covered.path.parent().unwrap_or(Path::new("")) };
-    let swept = covered.grid.settings(row.point.1).into_iter().chain(row.sized.iter().cloned());
+        if rule.overlay.has_grid() { &rule.folder } else { covered.path.parent().unwrap_or(Path::new("")) };
+    let swept =
+        covered.scenario.grid().settings(row.point.index).into_iter().chain(row.sized.iter().cloned());
     let own = swept.map(|(path, value)| from(grid_folder, &path, value.to_string())).collect_vec();
-    let fixed = coverage.set.iter().map(|line| from(&rule.folder, &line.path, line.text.clone()));
+    let fixed = rule.overlay.lines_in_effect(&covered.scenario);
+    let fixed = fixed.map(|line| from(&rule.folder, &line.path, line.value.text.clone()));
     let mut sets = IndexMap::new();
     for (path, text) in fixed.chain(options.sets.iter().cloned()).chain(own.iter().cloned()) {
         sets.shift_remove(&path);
@@ -34,13 +39,15 @@ pub(super) fn reproduce(rule: &Rule, coverage: &Coverage, row: &Row) -> String {
     }
     let flat =
         Options { sets: sets.into_iter().collect(), vary: Vec::new(), no_sweep: true, ..options.clone() };
-    // A name and a key that it displaces clash as two `--set`s, so then the point's own go a layer higher.
-    let options = if Scenario::read(&covered.path, &flat).is_ok() {
-        flat
-    } else {
-        let (vary, sets) = flat.sets.iter().cloned().partition(|setting| own.contains(setting));
-        Options { sets, vary, ..flat }
+    // A name and a key that it displaces clash as two `--set`s, so the point's last settings may go a layer higher.
+    let raising = |from: usize| {
+        let (vary, sets) = flat.sets.iter().cloned().partition(|setting| own[from..].contains(setting));
+        Options { sets, vary, ..flat.clone() }
     };
+    let mut candidates = (0..=own.len()).rev().map(raising);
+    let options = candidates
+        .find(|options| Scenario::read(&covered.path, options).is_ok())
+        .unwrap_or_else(|| raising(0));
     let path = covered.path.display().to_string();
     let path = if path.starts_with('-') { format!("./{path}") } else { path };
     let words =

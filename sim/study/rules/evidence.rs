@@ -8,11 +8,11 @@ use super::command::reproduce;
 use super::judge::{Mark, marks};
 use super::names::Rows;
 use super::row::{Row, label};
-use super::{Assertion, Expression, Known, Shape};
+use super::{Assertion, Course, Known};
 use crate::origin::Problem;
 use crate::results::Metric;
 use crate::results::checks::{AssertionResult, Example, KnownFailure};
-use crate::scenario::formula::Term;
+use crate::scenario::formula::{Formula, Term};
 use crate::units::Dimension;
 
 struct Evidence<'a> {
@@ -31,7 +31,7 @@ pub(super) fn weigh(assertion: &Assertion, rows: &Rows) -> Result<AssertionResul
             None => "widen its `where`, or the rule's ranges",
         };
         let message = format!("`{}` covers no point", describe(assertion));
-        return Err(Problem::new(assertion.origin.clone(), message, remedy));
+        return Err(Problem::new(assertion.subject.origin().clone(), message, remedy));
     }
     let mut is_known = vec![false; rows.all.len()];
     let known_failures = assertion.known_failures.iter().map(|known| evidence.known(known, &mut is_known));
@@ -39,7 +39,7 @@ pub(super) fn weigh(assertion: &Assertion, rows: &Rows) -> Result<AssertionResul
     let violations = failing.iter().copied().filter(|at| !is_known[*at]).collect_vec();
     Ok(AssertionResult {
         text: describe(assertion),
-        origin: assertion.origin.clone(),
+        origin: assertion.subject.origin().clone(),
         tested,
         failed: failing.len(),
         violations: violations.len(),
@@ -51,18 +51,18 @@ pub(super) fn weigh(assertion: &Assertion, rows: &Rows) -> Result<AssertionResul
 fn describe(Assertion { subject, trend, scope, .. }: &Assertion) -> String {
     let trend = trend.as_ref().map(|trend| {
         let within = Dimension::Share.show(trend.within);
-        let shape = match trend.shape {
-            Shape::Flat => format!("is flat within {within}"),
-            Shape::NeverFalls => format!("never falls by more than {within}"),
-            Shape::NeverRises => format!("never rises by more than {within}"),
-            Shape::NearBest => format!("is within {within} of the best"),
-            Shape::NearHighest => format!("is within {within} of the highest"),
-            Shape::NearLowest => format!("is within {within} of the lowest"),
+        let course = match trend.course {
+            Course::Flat => format!("is flat within {within}"),
+            Course::NeverFalls => format!("never falls by more than {within}"),
+            Course::NeverRises => format!("never rises by more than {within}"),
+            Course::NearBest => format!("is within {within} of the best"),
+            Course::NearHighest => format!("is within {within} of the highest"),
+            Course::NearLowest => format!("is within {within} of the lowest"),
         };
-        format!(" {} along {}", shape.trim_end_matches(" by more than 0%"), trend.along.text)
+        format!(" {} along {}", course.trim_end_matches(" by more than 0%"), trend.along.text)
     });
-    let scope = scope.as_ref().map(|scope| format!(", where {}", scope.text));
-    format!("{}{}{}", subject.text, trend.unwrap_or_default(), scope.unwrap_or_default())
+    let scope = scope.as_ref().map(|scope| format!(", where {}", scope.text()));
+    format!("{}{}{}", subject.text(), trend.unwrap_or_default(), scope.unwrap_or_default())
 }
 
 /// The fewest cores, then the lowest value of each swept number in turn.
@@ -71,24 +71,35 @@ fn by_size(a: &Row, b: &Row) -> Ordering {
     a.cores.cmp(&b.cores).then_with(|| numbers(a).partial_cmp(&numbers(b)).unwrap_or(Ordering::Equal))
 }
 
-/// How many settings differ, how many of those are words, and how far apart the numbers are.
-fn distance(from: &Row, to: &Row) -> (usize, usize, f64) {
-    let changed = to.place.iter().filter(|setting| !from.place.contains(setting));
-    changed.fold((0, 0, 0.0), |(all, words, apart), (name, value)| {
+/// How far one row is from another. The fields count in this order.
+#[derive(Default, PartialEq, PartialOrd)]
+struct Distance {
+    settings: usize,
+    /// Those of the settings that are not numbers.
+    words: usize,
+    /// The sum of the shares by which the numbers differ.
+    shares: f64,
+}
+
+fn distance(from: &Row, to: &Row) -> Distance {
+    let mut distance = Distance::default();
+    for (name, value) in to.place.iter().filter(|setting| !from.place.contains(setting)) {
         let before = from.place.iter().find(|(own, _)| own == name).and_then(|(_, value)| value.number());
+        distance.settings += 1;
         match before.zip(value.number()) {
-            Some((a, b)) => (all + 1, words, apart + (a - b).abs() / if a == 0.0 { 1.0 } else { a.abs() }),
-            None => (all + 1, words + 1, apart),
+            Some((0.0, after)) => distance.shares += after.abs(),
+            Some((before, after)) => distance.shares += (after / before - 1.0).abs(),
+            None => distance.words += 1,
         }
-    })
+    }
+    distance
 }
 
 impl Evidence<'_> {
     fn known(&self, known: &Known, is_known: &mut [bool]) -> Result<KnownFailure, Problem> {
         let (mut failing, mut passing) = (Vec::new(), Vec::new());
         for (at, mark) in self.marks.iter().enumerate() {
-            if known.scope.as_ref().map_or(Ok(Some(true)), |scope| self.rows.truth(scope, at))? == Some(true)
-            {
+            if self.rows.selects(known.scope.as_ref(), at)? == Some(true) {
                 is_known[at] = true;
                 failing.extend(mark.fails().then_some(at));
                 passing.extend((*mark == Mark::Passes).then_some(at));
@@ -96,7 +107,7 @@ impl Evidence<'_> {
         }
         Ok(KnownFailure {
             origin: known.origin.clone(),
-            condition: known.scope.as_ref().map(|scope| scope.text.clone()),
+            condition: known.scope.as_ref().map(|scope| scope.text().into()),
             reason: known.reason.clone(),
             failed: failing.len(),
             counterexample: self.smallest(&failing),
@@ -109,7 +120,7 @@ impl Evidence<'_> {
         let Rows { rule, coverage, all, .. } = self.rows;
         let at = among.iter().copied().min_by(|a, b| by_size(&all[*a], &all[*b]))?;
         let reference = if let Mark::Fails(reference) = self.marks[at] { reference } else { None };
-        let rivals = self.assertion.subject.formula.names().map(|name| self.rows.locate(at, name).0);
+        let rivals = self.assertion.subject.names().map(|name| self.rows.locate(at, name).0);
         let others = rivals.chain(reference).filter(|other| *other != at).unique();
         Some(Example {
             point: label(&all[at].place),
@@ -157,16 +168,16 @@ impl Evidence<'_> {
                 let [value, expected] = [value, expected].map(|number| dimension.show(number));
                 format!(
                     "{} is {value}, against {expected} at {}{apart}",
-                    subject.text,
+                    subject.text(),
                     self.difference(at, other)
                 )
             }
-            _ if subject.formula.names().eq(["outcome"]) => ended(at),
+            _ if subject.names().eq(["outcome"]) => ended(at),
             _ => self.values([subject].into_iter(), at),
         }
     }
 
-    fn values<'e>(&self, expressions: impl Iterator<Item = &'e Expression>, at: usize) -> String {
+    fn values<'e>(&self, formulas: impl Iterator<Item = &'e Formula>, at: usize) -> String {
         let value = |name: &str| {
             let term = self.rows.term(at, name);
             match (term, term.number(), self.rows.rule.split(name).1.parse::<Metric>()) {
@@ -175,6 +186,6 @@ impl Evidence<'_> {
                 _ => format!("{name} is {term}"),
             }
         };
-        expressions.flat_map(|expression| expression.formula.names()).unique().map(value).join(", ")
+        formulas.flat_map(Formula::names).unique().map(value).join(", ")
     }
 }

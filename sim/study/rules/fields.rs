@@ -1,155 +1,74 @@
-//! The tables of a rule file, read with the line of each value and every error on the way.
+//! Every field of a rule file. Reading, the JSON Schema and the manual all follow these tables.
 
-use std::cell::RefCell;
+use std::sync::LazyLock;
 
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use strum::{IntoEnumIterator, VariantNames};
 
-use super::{Expression, Values};
-use crate::formats::text::Text;
-use crate::origin::{Origin, Problem};
-use crate::scenario::formula::Formula;
-use crate::scenario::{Assignment, flatten, scalar_text, suggest};
+use super::Course;
+use crate::results::Metric;
+use crate::scenario::fields::{CASE, STRATEGY};
+use crate::scenario::shape::Absent::{Neutral, Nothing, Required};
+use crate::scenario::shape::Rest::{Derived, Keys};
+use crate::scenario::shape::Type::{
+    Count, Flag, Foreign, List, Many, Margin, Settings, Sweep, Table, Text, Word,
+};
+use crate::scenario::shape::{Field, shapes};
 
-type Item<'a> = Spanned<DeValue<'a>>;
+/// The newest rule format that this release reads.
+const FORMAT: f64 = 1.0;
 
-/// One value, as it was written.
-#[derive(Clone)]
-pub(super) struct Word {
-    pub text: String,
-    pub origin: Origin,
+fn figures() -> &'static [Field] {
+    static FIGURES: LazyLock<Vec<Field>> = LazyLock::new(|| {
+        let doc = "How far this figure may move: a percentage, or an amount in its unit.";
+        Metric::iter()
+            .map(|metric| Field { name: metric.into(), kind: Foreign, absent: Nothing, doc })
+            .collect()
+    });
+    &FIGURES
 }
 
-impl Word {
-    pub fn problem(&self, message: impl Into<String>, remedy: impl Into<String>) -> Problem {
-        Problem::new(self.origin.clone(), message, remedy)
+shapes! {
+    RULE "the rule" {
+        format: Count(1.0, FORMAT), Neutral("1"), "The version of the file format.";
+        claim: Text, Required, "What the rule says.";
+        scenarios: Many(&Text), Required, "Paths from the rule's folder, or names that `slotsim new` lists.";
+        name: Text, Nothing, "For reports and baselines. Left out, the file's name.";
+        source: Text, Nothing, "For the page: who gives the advice.";
+        holds_when: Text, Nothing, "For the page: the end of \"Holds only when ...\".";
+        job: Text, Nothing, "Judge only this job, and size its application. Left out, every job is judged and the first application is sized.";
+        set: Settings, Nothing, "Paths with one value, for every point.";
+        sweep: Sweep, Nothing, "As in a scenario. It replaces each scenario's own cases and sweep, so an empty one leaves one point.";
+        case: List(&CASE), Nothing, "As in a scenario. They too replace each scenario's own cases and sweep.";
+        sizing: Table(&SIZING), Nothing, "Paths, or fields of `[flink]`, with formulas that are applied in order at each point.";
+        strategies: Many(&Text), Nothing, "Built-in strategies. Each point is simulated under each, after `[sizing]`.";
+        strategy: List(&STRATEGY), Nothing, "The rule's own strategies. One without formulas leaves the point as it is.";
+        assert: List(&ASSERT), Required, "What must be true, such as that = 'outcome == \"ok\"'.";
+        tolerance: Table(&TOLERANCE), Nothing, "How far figures may move from a baseline.";
+        chart: Table(&CHART), Nothing, "The rule's chart on the page. The first 8 lines are drawn.";
     }
-}
-
-/// One table. What cannot be read is added to `problems`, and then counts as absent.
-pub(super) struct Fields<'a> {
-    pub text: &'a Text,
-    pub table: &'a DeTable<'a>,
-    pub origin: Origin,
-    pub problems: &'a RefCell<Vec<Problem>>,
-}
-
-impl<'a> Fields<'a> {
-    pub fn keep<T>(&self, result: Result<T, Problem>) -> Option<T> {
-        result.map_err(|problem| self.problems.borrow_mut().push(problem)).ok()
+    SIZING "[sizing]" (Keys) {}
+    ASSERT "[[assert]]" {
+        that: Text, Nothing, "A condition on each point, such as \"spill_bytes == 0\".";
+        figure: Text, Nothing, "In place of `that`: the figure or formula to follow along a setting.";
+        along: Text, Nothing, "That setting: a swept path, or `case`, `strategy` or `scenario`.";
+        is: Word(Course::VARIANTS), Nothing, "How the figure behaves along it.";
+        within: Margin, Neutral("0"), "How far it may stray from that, such as \"2%\".";
+        where: Text, Nothing, "A condition that limits the assertion to some of the points.";
+        known_failure: List(&KNOWN_FAILURE), Nothing, "Where it is known to be false.";
     }
-
-    pub fn refuse<T>(&self, origin: &Origin, message: String, remedy: impl Into<String>) -> Option<T> {
-        self.keep(Err(Problem::new(origin.clone(), message, remedy)))
+    KNOWN_FAILURE "[[assert.known_failure]]" {
+        where: Text, Nothing, "A condition. Left out, everywhere.";
+        reason: Text, Required, "Why it fails there.";
     }
-
-    fn origin_of<T>(&self, item: &Spanned<T>) -> Origin {
-        self.text.origin(self.text.line_at(item.span().start))
+    TOLERANCE "[tolerance]" (Derived(figures)) {
+        default: Margin, Nothing, "For estimates that have no line of their own. Every figure's name is a field too.";
     }
-
-    /// Refuses every other field. `what` names the table in the message.
-    pub fn allow(&self, what: &str, names: &[&str]) {
-        for key in self.table.keys().filter(|key| !names.contains(&&**key.get_ref())) {
-            let remedy = suggest(key.get_ref(), names.iter().copied());
-            self.refuse::<()>(&self.origin_of(key), format!("{what} has no field `{key}`"), remedy);
-        }
+    CHART "[chart]" {
+        across: Text, Required, "The formula along the bottom, such as \"slots\".";
+        figure: Text, Required, "The formula up the side, such as \"runtime_s\".";
+        where: Text, Nothing, "A condition that limits the chart to some of the points.";
+        relative: Flag, Neutral("false"), "Whether each line is scaled to its highest value.";
+        across_name: Text, Nothing, "The title of the bottom axis, in place of its formula.";
+        figure_name: Text, Nothing, "The same for the other axis.";
     }
-
-    pub fn has(&self, name: &str) -> bool {
-        self.table.contains_key(name)
-    }
-
-    fn scalar(&self, name: &str, item: &Item<'_>) -> Option<Word> {
-        let origin = self.origin_of(item);
-        match scalar_text(item.get_ref()) {
-            Some(text) => Some(Word { text, origin }),
-            None => self.refuse(&origin, format!("`{name}` takes a single value"), "give one value"),
-        }
-    }
-
-    /// The entries of a list, or a value that stands alone.
-    fn items(&self, name: &str) -> &'a [Item<'a>] {
-        let item = self.table.get(name);
-        item.map_or(&[], |item| item.get_ref().as_array().map_or(std::slice::from_ref(item), |items| items))
-    }
-
-    pub fn word(&self, name: &str) -> Option<Word> {
-        self.scalar(name, self.table.get(name)?)
-    }
-
-    pub fn prose(&self, name: &str) -> Option<String> {
-        self.word(name).map(|word| one_line(&word.text))
-    }
-
-    /// A field that must be there, and not be blank.
-    pub fn required(&self, name: &str, example: &str) -> Option<Word> {
-        let word = if self.has(name) { Some(self.word(name)?) } else { None };
-        word.filter(|word| !word.text.trim().is_empty()).or_else(|| {
-            self.refuse(&self.origin, format!("`{name}` is missing"), format!("add {name} = \"{example}\""))
-        })
-    }
-
-    pub fn words(&self, name: &str) -> Vec<Word> {
-        self.items(name).iter().filter_map(|item| self.scalar(name, item)).collect()
-    }
-
-    pub fn parse(&self, word: &Word) -> Option<Expression> {
-        let text = one_line(&word.text);
-        Some(Expression { formula: self.keep(Formula::parse(&text, &word.origin))?, text })
-    }
-
-    pub fn expression(&self, name: &str) -> Option<Expression> {
-        self.parse(&self.word(name)?)
-    }
-
-    pub fn tables(&self, name: &str) -> Vec<Self> {
-        let inner = |item: &'a Item<'a>| match item.get_ref().as_table() {
-            Some(table) => Some(Self { table, origin: self.origin_of(item), ..*self }),
-            None => {
-                let remedy = format!("write it under a [{name}] or [[{name}]] header");
-                self.refuse(&self.origin_of(item), format!("`{name}` takes a table"), remedy)
-            }
-        };
-        self.items(name).iter().filter_map(inner).collect()
-    }
-
-    pub fn table(&self, name: &str) -> Option<Self> {
-        let mut tables = self.tables(name).into_iter();
-        match (tables.next(), tables.next()) {
-            (_, Some(second)) => {
-                self.refuse(&second.origin, format!("there can be only one [{name}]"), "merge them")
-            }
-            (first, None) => first,
-        }
-    }
-
-    fn paths(&self) -> impl Iterator<Item = (String, &'a Item<'a>)> {
-        self.table.iter().flat_map(|(key, item)| flatten(key.get_ref().to_string(), item))
-    }
-
-    /// Every field, as a path with one value.
-    pub fn assignments(&self) -> Vec<Assignment> {
-        let assignment = |(path, item): (String, _)| {
-            self.scalar(&path, item).map(|Word { text, origin }| Assignment { path, text, origin })
-        };
-        self.paths().filter_map(assignment).collect()
-    }
-
-    /// Every field, as a path with a list or a range of values.
-    pub fn axes(&self) -> Vec<(Word, Values)> {
-        let axis = |(path, item): (String, &Item<'_>)| {
-            let values = match item.get_ref().as_array() {
-                Some(items) => {
-                    Values::Listed(items.iter().filter_map(|item| self.scalar(&path, item)).collect())
-                }
-                None => Values::Spelt(self.scalar(&path, item)?),
-            };
-            Some((Word { text: path, origin: self.origin_of(item) }, values))
-        };
-        self.paths().filter_map(axis).collect()
-    }
-}
-
-fn one_line(text: &str) -> String {
-    itertools::join(text.lines().map(str::trim).filter(|line| !line.is_empty()), " ")
 }

@@ -1,218 +1,169 @@
 //! From a rule file to a [`Rule`].
 
-use std::cell::RefCell;
 use std::path::Path;
 
 use itertools::Itertools;
-use strum::{IntoEnumIterator, VariantNames};
-use toml::de::DeTable;
 
-use super::fields::{Fields, Word};
-use super::{Assertion, Chart, Known, Ranges, Rule, Shape, Trend};
+use super::fields::RULE;
+use super::{Assertion, Chart, Known, Rule, Trend};
 use crate::formats::text::{self, Text};
-use crate::origin::{Origin, Problems};
+use crate::origin::Problems;
 use crate::results::Metric;
 use crate::results::checks::Tolerance;
-use crate::scenario::{Assignment, Strategy, full_path, suggest, syntax_problems};
+use crate::scenario::formula::Formula;
+use crate::scenario::read::{Document, document};
+use crate::scenario::shape::Type;
+use crate::scenario::view::{Notes, View};
+use crate::scenario::written::Written;
+use crate::scenario::{Options, Overlay, Scenario, Strategy, suggest};
 use crate::study::compare::built_in;
-
-const FORMAT: &str = "1";
-const FIELDS: [&str; 16] = [
-    "format",
-    "name",
-    "claim",
-    "source",
-    "holds_when",
-    "scenarios",
-    "job",
-    "set",
-    "sweep",
-    "case",
-    "sizing",
-    "strategy",
-    "strategies",
-    "assert",
-    "tolerance",
-    "chart",
-];
+use crate::study::sweep::require_workload;
 
 pub(super) fn read(path: &Path) -> Result<Rule, Problems> {
     let text = Text::read(path, text::SMALL)?;
-    let (table, errors) = DeTable::parse_recoverable(&text.content);
-    if !errors.is_empty() {
-        return Err(syntax_problems(&text, &errors));
-    }
-    let problems = RefCell::default();
-    let top = Fields { text: &text, table: table.get_ref(), origin: text.origin(None), problems: &problems };
-    if let Some(format) = top.word("format").filter(|format| format.text != FORMAT) {
-        let message = format!("the rule has format {}, and this slotsim reads format {FORMAT}", format.text);
-        return Err(format.problem(message, "install a newer slotsim").into());
-    }
-    if !top.has("claim") && (top.has("cluster") || top.has("flink")) {
+    let Document { mut root, problems } = document(&text, &RULE)?;
+    let as_scenario = || require_workload(&Scenario::parse(&text.content, path, &Options::default())?);
+    if root.leaf("claim").is_none() && as_scenario().is_ok() {
         let remedy = "name it under `scenarios` in a rule file, and keep it out of the rules' folder";
         return Err(text.problem(None, "this is a scenario, not a rule", remedy).into());
     }
-    let rule = rule(&top, path);
-    let mut problems = problems.take();
-    problems.sort_by_key(|problem| match problem.origin {
-        Origin::File { line: Some(line), .. } => line,
-        _ => u32::MAX,
-    });
-    if problems.is_empty() { Ok(rule) } else { Err(Problems(problems)) }
+    let notes = Notes::default();
+    notes.refuse(Problems(problems));
+    let overlay = Overlay::take(&mut root, &notes);
+    notes.finish(rule(&View::root(&root, &notes), overlay, path))
 }
 
-fn rule(top: &Fields, path: &Path) -> Rule {
-    top.allow("a rule", &FIELDS);
-    top.required("claim", "what the rule says");
-    let scenarios = top.words("scenarios").into_iter().unique_by(|word| word.text.clone()).collect_vec();
-    if scenarios.is_empty() {
-        let remedy = "add scenarios = [\"job.toml\"], with paths or the names that `slotsim new` lists";
-        top.refuse::<()>(&top.origin, "the rule covers no point: it names no scenario".into(), remedy);
+fn rule(top: &View<'_>, overlay: Overlay, path: &Path) -> Rule {
+    let scenarios = top.many("scenarios").into_iter().unique();
+    let scenarios = scenarios.map(|name| Written::new(&name, top.origin("scenarios"))).collect_vec();
+    if scenarios.is_empty() && top.leaf("scenarios").is_some() {
+        let remedy = "add a path, or one of the names that `slotsim new` lists";
+        top.refuse("scenarios", "the rule covers no point: it names no scenario", remedy);
     }
-    let asserts = top.tables("assert");
-    if asserts.is_empty() {
-        let remedy = "add an [[assert]] table, such as that = 'outcome == \"ok\"'";
-        top.refuse::<()>(&top.origin, "the rule asserts nothing".into(), remedy);
+    if top.table.lacks_entries("assert") {
+        top.refuse(
+            "assert",
+            "the rule asserts nothing",
+            "add an [[assert]] table, such as that = 'outcome == \"ok\"'",
+        );
     }
     Rule {
-        name: top.prose("name").unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),
-        origin: top.origin.clone(),
+        name: prose(top, "name")
+            .unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),
+        origin: top.table.origin.clone(),
         folder: path.parent().unwrap_or(path).into(),
-        claim: top.prose("claim").unwrap_or_default(),
-        source: top.prose("source"),
-        holds_when: top.prose("holds_when"),
+        claim: prose(top, "claim").unwrap_or_default(),
+        source: prose(top, "source"),
+        holds_when: prose(top, "holds_when"),
         scenarios,
-        job: top.word("job"),
-        set: top.table("set").map_or(Vec::new(), |set| set.assignments()),
-        ranges: (top.has("sweep") || top.has("case")).then(|| ranges(top)),
-        sizing: top.table("sizing").map(|sizing| strategy(&sizing, "sizing".into(), sizing.assignments())),
+        job: written(top, "job"),
+        overlay,
+        sizing: top.table.table("sizing").map(Strategy::of),
         strategies: strategies(top),
-        assertions: asserts.iter().filter_map(assertion).collect(),
-        tolerances: top.table("tolerance").map_or(Vec::new(), |table| tolerances(&table)),
-        chart: top.table("chart").as_ref().and_then(chart),
+        assertions: top.list("assert").iter().filter_map(assertion).collect(),
+        tolerances: top.inner("tolerance").as_ref().map_or(Vec::new(), tolerances),
+        chart: top.inner("chart").as_ref().and_then(chart),
     }
 }
 
-fn ranges(top: &Fields) -> Ranges {
-    let case = |case: &Fields| {
-        case.allow("a [[case]]", &["name", "set"]);
-        let set = case.table("set").map_or(Vec::new(), |set| set.assignments());
-        Some((case.required("name", "small nodes")?, set))
-    };
-    let cases = top.tables("case").iter().filter_map(case).collect_vec();
-    for (twin, _) in cases.iter().duplicates_by(|(name, _)| &name.text) {
-        top.refuse::<()>(&twin.origin, format!("there are two cases named `{}`", twin.text), "rename one");
-    }
-    Ranges { cases, axes: top.table("sweep").map_or(Vec::new(), |sweep| sweep.axes()) }
+fn written(view: &View<'_>, key: &str) -> Option<Written> {
+    Some(Written::new(&view.text(key)?, view.origin(key)))
 }
 
-fn strategy(table: &Fields, name: String, lines: Vec<Assignment>) -> Strategy {
-    let formulas = lines.into_iter().map(|line| Assignment { path: full_path(&line.path), ..line });
-    Strategy { name, description: None, origin: table.origin.clone(), formulas: formulas.collect() }
+/// Text that may have been written over several lines, on one.
+fn prose(view: &View<'_>, key: &str) -> Option<String> {
+    Some(view.text(key)?.lines().map(str::trim).filter(|line| !line.is_empty()).join(" "))
+}
+
+fn formula(view: &View<'_>, key: &str) -> Option<Formula> {
+    view.notes.keep(Formula::parse(&prose(view, key)?, view.origin(key)))
 }
 
 /// The built-in strategies that the rule names, then its own.
-fn strategies(top: &Fields) -> Vec<Strategy> {
-    let shipped = |name: &Word| {
-        let all = built_in().unwrap_or_default();
-        all.iter().find(|strategy| strategy.name == name.text).cloned().or_else(|| {
-            let remedy = suggest(&name.text, all.iter().map(|strategy| strategy.name.as_str()));
-            top.refuse(&name.origin, format!("there is no built-in strategy `{}`", name.text), remedy)
-        })
-    };
-    let own = |table: &Fields| {
-        let mut lines = table.assignments();
-        lines.retain(|line| !matches!(&*line.path, "name" | "description"));
-        Some(strategy(table, table.required("name", "ours")?.text, lines))
-    };
-    let (names, tables) = (top.words("strategies"), top.tables("strategy"));
-    let all = names.iter().filter_map(shipped).chain(tables.iter().filter_map(own)).collect_vec();
-    for twin in all.iter().duplicates_by(|strategy| &strategy.name) {
-        top.refuse::<()>(
-            &twin.origin,
-            format!("there are two strategies named `{}`", twin.name),
-            "rename one",
-        );
+fn strategies(top: &View<'_>) -> Vec<Strategy> {
+    let names = top.many("strategies");
+    let shipped = if names.is_empty() { Vec::new() } else { top.notes.keep(built_in()).unwrap_or_default() };
+    let mut all = Vec::new();
+    for name in names.iter().unique() {
+        match shipped.iter().find(|strategy| strategy.name == *name) {
+            Some(strategy) => all.push(strategy.clone()),
+            None => {
+                let remedy = suggest(name, shipped.iter().map(|strategy| strategy.name.as_str()));
+                top.refuse("strategies", format!("there is no built-in strategy `{name}`"), remedy);
+            }
+        }
+    }
+    for own in top.list("strategy") {
+        let name = own.name();
+        if names.contains(&name) {
+            own.refuse(
+                "name",
+                format!("a built-in strategy is already named `{name}`"),
+                "give it its own name",
+            );
+        }
+        all.push(Strategy::of(own.table));
     }
     all
 }
 
-fn assertion(table: &Fields) -> Option<Assertion> {
-    let is_trend = !table.has("that") && ["figure", "along", "is"].iter().any(|name| table.has(name));
-    let (subject, trend) = if is_trend {
-        let fields = ["figure", "along", "is", "within", "where", "known_failure"];
-        table.allow("an [[assert]] along a setting", &fields);
-        (table.required("figure", "throughput_rps"), Some(trend(table)))
-    } else {
-        table.allow("an [[assert]] on each point", &["that", "where", "known_failure"]);
-        (table.required("that", "spill_bytes == 0"), None)
+fn assertion(view: &View<'_>) -> Option<Assertion> {
+    let known = |known: &View<'_>| {
+        let scope = formula(known, "where");
+        Some(Known { origin: known.table.origin.clone(), scope, reason: prose(known, "reason")? })
     };
-    let known = |known: &Fields| {
-        known.allow("a known failure", &["where", "reason"]);
-        known.required("reason", "why it fails there")?;
-        let reason = known.prose("reason")?;
-        Some(Known { origin: known.origin.clone(), scope: known.expression("where"), reason })
-    };
-    let known_failures = table.tables("known_failure").iter().filter_map(known).collect();
-    let (scope, subject) = (table.expression("where"), subject?);
-    Some(Assertion {
-        subject: table.parse(&subject)?,
-        origin: subject.origin,
-        trend: trend.map_or(Some(None), |trend| trend.map(Some))?,
-        scope,
-        known_failures,
-    })
-}
-
-fn trend(table: &Fields) -> Option<Trend> {
-    let along = table.required("along", "flink.taskmanager_memory");
-    let within = table.word("within").map_or(Some(0.0), |word| share(table, &word));
-    let is = table.required("is", "flat")?;
-    let shape = is.text.replace([' ', '_'], "-").parse().ok().or_else(|| {
-        let remedy = suggest(&is.text, Shape::VARIANTS.iter().copied());
-        table.refuse(&is.origin, format!("a figure cannot be asserted to be `{}`", is.text), remedy)
-    });
-    Some(Trend { along: along?, shape: shape?, within: within? })
-}
-
-fn share(table: &Fields, word: &Word) -> Option<f64> {
-    super::margin(&word.text).or_else(|| {
-        table.refuse(&word.origin, format!("`{}` is not a share", word.text), "write it as \"2%\" or 0.02")
-    })
-}
-
-fn tolerances(table: &Fields) -> Vec<(Option<Metric>, Tolerance)> {
-    let names = std::iter::once("default").chain(Metric::iter().map(<&str>::from)).collect_vec();
-    table.allow("[tolerance]", &names);
-    let tolerance = |name: &str| {
-        let (metric, word) = (name.parse::<Metric>().ok(), table.word(name)?);
-        let Some(figure) = metric.filter(|_| !word.text.contains('%')) else {
-            return Some((metric, Tolerance::Relative(share(table, &word)?)));
-        };
-        match figure.dimension().parse(&word.text) {
-            Ok(amount) if amount >= 0.0 => Some((metric, Tolerance::Absolute(amount / figure.unit()))),
-            _ => {
-                let remedy = format!("write a percentage, or {}", figure.dimension().expected());
-                table.refuse(&word.origin, format!("`{}` is no tolerance for `{name}`", word.text), remedy)
-            }
+    let known_failures = view.list("known_failure").iter().filter_map(known).collect();
+    let scope = formula(view, "where");
+    let mut of_trend = ["figure", "along", "is", "within"].into_iter().filter(|key| view.has(key)).peekable();
+    if view.has("that") || of_trend.peek().is_none() {
+        view.require("that");
+        for key in of_trend {
+            let message = format!("an [[assert]] with `that` judges each point alone, and has no `{key}`");
+            view.refuse(
+                key,
+                message,
+                format!("remove `{key}`, or give `figure`, `along` and `is` in place of `that`"),
+            );
         }
-    };
-    names.iter().copied().filter_map(tolerance).collect()
+        return Some(Assertion { subject: formula(view, "that")?, trend: None, scope, known_failures });
+    }
+    ["figure", "along", "is"].into_iter().for_each(|key| view.require(key));
+    let subject = formula(view, "figure")?;
+    let trend =
+        Trend { along: written(view, "along")?, course: view.word("is")?, within: view.amount("within") };
+    Some(Assertion { subject, trend: Some(trend), scope, known_failures })
 }
 
-fn chart(table: &Fields) -> Option<Chart> {
-    table.allow("[chart]", &["across", "figure", "where", "relative", "across_name", "figure_name"]);
-    let (across, figure) = (table.required("across", "slots"), table.required("figure", "runtime_s"));
-    let relative = table.word("relative").map_or(Some(false), |word| {
-        table.keep(
-            word.text.parse().map_err(|_| word.problem("`relative` is a switch", "write true or false")),
-        )
+fn tolerances(view: &View<'_>) -> Vec<(Option<Metric>, Tolerance)> {
+    let general = view.number("default").map(|share| (None, Tolerance::Relative(share)));
+    let own = view.table.leaves().filter_map(|(name, leaf)| {
+        let (figure, text) = (name.parse::<Metric>().ok()?, leaf.value.to_string());
+        let tolerance = tolerance(figure, &text);
+        if tolerance.is_none() {
+            let remedy = format!("write a percentage, or {}", figure.dimension().expected());
+            view.refuse(name, format!("`{text}` is no tolerance for `{name}`"), remedy);
+        }
+        Some((Some(figure), tolerance?))
     });
+    general.into_iter().chain(own).collect()
+}
+
+fn tolerance(figure: Metric, text: &str) -> Option<Tolerance> {
+    if text.contains('%') {
+        return Type::Margin.read("tolerance", text).ok()?.number().map(Tolerance::Relative);
+    }
+    let amount = figure.dimension().parse(text).ok().filter(|amount| *amount >= 0.0)?;
+    Some(Tolerance::Absolute(amount / figure.unit()))
+}
+
+fn chart(view: &View<'_>) -> Option<Chart> {
+    let [across, figure, scope] = ["across", "figure", "where"].map(|key| formula(view, key));
     Some(Chart {
-        across: table.parse(&across?)?,
-        figure: table.parse(&figure?)?,
-        scope: table.expression("where"),
-        relative: relative?,
-        names: ["across_name", "figure_name"].map(|name| table.prose(name)),
+        across: across?,
+        figure: figure?,
+        scope,
+        relative: view.flag("relative"),
+        across_name: prose(view, "across_name"),
+        figure_name: prose(view, "figure_name"),
     })
 }

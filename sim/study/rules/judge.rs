@@ -5,9 +5,10 @@ use itertools::Itertools;
 
 use super::names::Rows;
 use super::row::{Row, label};
-use super::{Assertion, Expression, Shape, Trend};
+use super::{Assertion, Course, Trend};
 use crate::origin::Problem;
 use crate::results::Metric;
+use crate::scenario::formula::Formula;
 use crate::scenario::{full_path, suggest};
 use crate::units::Dimension;
 
@@ -37,7 +38,7 @@ impl Mark {
 
 pub(super) fn marks(assertion: &Assertion, rows: &Rows) -> Result<Vec<Mark>, Problem> {
     // Between strategies, a point is judged once: in the row of the strategy that is named first.
-    let lead = assertion.subject.formula.names().find_map(|name| rows.rule.split(name).0);
+    let lead = assertion.subject.names().find_map(|name| rows.rule.split(name).0);
     let is_own = |row: &Row| lead.is_none() || row.strategy == lead;
     let mark = |(at, row): (usize, &Row)| {
         let truth = match assertion.trend {
@@ -45,7 +46,7 @@ pub(super) fn marks(assertion: &Assertion, rows: &Rows) -> Result<Vec<Mark>, Pro
             Some(_) => rows.number(&assertion.subject, at)?.0.map(|_| true),
         };
         let scope = assertion.scope.as_ref();
-        let inside = scope.map_or(Ok(Some(true)), |scope| rows.truth(scope, at))?;
+        let inside = rows.selects(scope, at)?;
         // What a failed run left in its figures must not take it out of scope.
         let is_outside =
             inside == Some(false) && scope.is_some_and(|scope| !rests_on_failure(scope, rows, at));
@@ -68,18 +69,17 @@ pub(super) fn marks(assertion: &Assertion, rows: &Rows) -> Result<Vec<Mark>, Pro
 }
 
 /// Whether it is decided by the figures of a job that did not run, and not by the settings alone.
-fn rests_on_failure(scope: &Expression, rows: &Rows, at: usize) -> bool {
+fn rests_on_failure(scope: &Formula, rows: &Rows, at: usize) -> bool {
     let of_failed = |name: &str| {
         let (row, name) = rows.locate(at, name);
         name.parse::<Metric>().is_ok() && !rows.all[row].result.outcome.runs()
     };
-    scope.formula.names().any(of_failed) && rows.truth_without(scope, at, of_failed) != Some(false)
+    scope.names().any(of_failed) && rows.truth_without(scope, at, of_failed) != Some(false)
 }
 
 /// A row that the assertion reads, whose job did not run, and whose outcome the assertion does not mention.
 fn unexpected_failure(assertion: &Assertion, rows: &Rows, at: usize) -> Option<usize> {
-    let names =
-        std::iter::once(&assertion.subject).chain(&assertion.scope).flat_map(|one| one.formula.names());
+    let names = std::iter::once(&assertion.subject).chain(&assertion.scope).flat_map(Formula::names);
     let read = names.map(|name| rows.locate(at, name)).collect_vec();
     let mut failed =
         read.iter().map(|(row, _)| *row).chain([at]).filter(|row| !rows.all[*row].result.outcome.runs());
@@ -94,8 +94,7 @@ fn lines(trend: &Trend, rows: &Rows, is_own: impl Fn(&Row) -> bool) -> Result<Ve
         let remedy = format!("add it to [sweep], or {}", suggest(&along.text, swept().unique()));
         return Err(along.problem(format!("the rule does not vary `{}`", along.text), remedy));
     };
-    let mut formulas = rows.rule.sizing.iter().chain(&rows.rule.strategies).flat_map(|one| &one.formulas);
-    if let Some(line) = formulas.find(|line| line.path == path) {
+    if let Some(line) = rows.rule.assignments().find(|line| line.path == path) {
         let message = format!("`{path}` is swept, but the formula at {} sets it again", line.origin);
         return Err(along.problem(message, "remove that formula, or assert along another setting"));
     }
@@ -110,7 +109,9 @@ fn lines(trend: &Trend, rows: &Rows, is_own: impl Fn(&Row) -> bool) -> Result<Ve
     }
     let in_order = |mut line: Vec<(usize, Option<f64>)>| {
         if line.iter().all(|(_, number)| number.is_some()) {
-            line.sort_by(|a, b| a.1.unwrap_or_default().total_cmp(&b.1.unwrap_or_default()));
+            line.sort_by(|(_, one), (_, other)| {
+                one.unwrap_or_default().total_cmp(&other.unwrap_or_default())
+            });
         }
         line.into_iter().map(|(at, _)| at).collect()
     };
@@ -119,7 +120,7 @@ fn lines(trend: &Trend, rows: &Rows, is_own: impl Fn(&Row) -> bool) -> Result<Ve
 
 /// Judges the rows of one line that have a value.
 fn follow(
-    figure: &Expression,
+    figure: &Formula,
     trend: &Trend,
     rows: &Rows,
     line: &[usize],
@@ -127,18 +128,20 @@ fn follow(
 ) -> Result<(), Problem> {
     let mut values = Vec::new();
     for &at in line {
-        let runs = figure.formula.names().all(|name| rows.all[rows.locate(at, name).0].result.outcome.runs());
+        let runs = figure.names().all(|name| rows.all[rows.locate(at, name).0].result.outcome.runs());
         let is_judged = marks[at] == Mark::Passes;
         values.extend(rows.number(figure, at)?.0.filter(|_| runs || is_judged).map(|value| (at, value)));
     }
     // The sign makes higher better.
-    let sign = match trend.shape {
-        Shape::NeverRises | Shape::NearLowest => -1.0,
-        Shape::NearBest => better(figure, rows)?,
+    let sign = match trend.course {
+        Course::NeverRises | Course::NearLowest => -1.0,
+        Course::NearBest => better(figure, rows)?,
         _ => 1.0,
     };
-    let higher = |a: (usize, f64), b: (usize, f64)| if sign * b.1 > sign * a.1 { b } else { a };
-    let is_near = matches!(trend.shape, Shape::NearBest | Shape::NearHighest | Shape::NearLowest);
+    let higher = |best @ (_, most): (usize, f64), next @ (_, value): (usize, f64)| {
+        if sign * value > sign * most { next } else { best }
+    };
+    let is_near = matches!(trend.course, Course::NearBest | Course::NearHighest | Course::NearLowest);
     let mut reference = values.iter().copied().reduce(higher).filter(|_| is_near && line.len() > 1);
     values.retain(|(at, _)| marks[*at] == Mark::Passes);
     for (at, value) in values {
@@ -147,11 +150,11 @@ fn follow(
             continue;
         };
         let shortfall =
-            if trend.shape == Shape::Flat { (expected - value).abs() } else { sign * (expected - value) };
+            if trend.course == Course::Flat { (expected - value).abs() } else { sign * (expected - value) };
         if shortfall > (trend.within + ROUNDING) * expected.abs() {
             marks[at] = Mark::Fails(Some(other));
         }
-        if trend.shape != Shape::Flat {
+        if trend.course != Course::Flat {
             reference = Some(higher((other, expected), (at, value)));
         }
     }
@@ -159,12 +162,12 @@ fn follow(
 }
 
 /// 1 for a figure of which more is better, and -1 for one of which less is.
-fn better(figure: &Expression, rows: &Rows) -> Result<f64, Problem> {
-    match (figure.text.parse(), rows.number(figure, 0)?.1) {
+fn better(figure: &Formula, rows: &Rows) -> Result<f64, Problem> {
+    match (figure.text().parse(), rows.number(figure, 0)?.1) {
         (Ok(Metric::Headroom), _) | (_, Dimension::Rate) => Ok(1.0),
         (Ok(Metric::RuntimeS | Metric::SpillBytes | Metric::GcTimeFraction | Metric::Backpressure), _)
         | (Ok(_), Dimension::Time) => Ok(-1.0),
-        _ => Err(figure.formula.problem(
+        _ => Err(figure.problem(
             "it is not plain whether more of this is better",
             "write is = \"near-highest\" or is = \"near-lowest\"",
         )),

@@ -2,19 +2,20 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
-use strum::IntoEnumIterator;
 
+use strum::{IntoEnumIterator, VariantNames};
+
+use super::Rule;
 use super::coverage::Coverage;
-use super::row::Row;
-use super::{Expression, Rule, all_or_problems};
+use super::row::{PointId, Row};
+use crate::model::Detail;
+use crate::model::input::Mode;
 use crate::origin::{Origin, Problem, Problems};
 use crate::results::sweep::Value;
 use crate::results::{JobResult, LimitKind, Metric, Outcome, Run};
-use crate::scenario::formula::{Names, Term};
+use crate::scenario::formula::{Formula, Names, Term};
 use crate::scenario::{Scenario, suggest};
 use crate::study::compare::sizing_names;
 use crate::study::decision::{Settings, Subject};
@@ -59,7 +60,7 @@ pub(super) struct Rows<'a> {
     /// What a name is in the rows where it has no value: unknown, but of its kind.
     blanks: Names,
     /// The rows of one job at one point, by strategy.
-    rivals: HashMap<((usize, usize), String), Vec<usize>>,
+    rivals: HashMap<(PointId, String), Vec<usize>>,
 }
 
 impl<'a> Rows<'a> {
@@ -75,7 +76,7 @@ impl<'a> Rows<'a> {
         let blanks = rule.names().into_iter().filter_map(blank).collect();
         let rivals = all.iter().enumerate().map(|(at, row)| ((row.point, row.result.job.clone()), at));
         let rows = Self { rule, coverage, blanks, rivals: rivals.into_group_map(), all };
-        all_or_problems(rule.expressions().map(|expression| Ok(rows.spell_check(expression)?)).collect())?;
+        Problems::gather(rule.formulas().map(|formula| rows.spell_check(formula)))?;
         Ok(rows)
     }
 
@@ -90,60 +91,59 @@ impl<'a> Rows<'a> {
         self.all[at].names.get(name).unwrap_or_else(|| &self.blanks[name])
     }
 
-    pub fn evaluate(&self, expression: &Expression, at: usize) -> Result<Term, Problem> {
-        let names = expression.formula.names().map(|name| (name.into(), self.term(at, name).clone()));
-        expression.formula.evaluate(&names.collect())
+    fn evaluate(&self, formula: &Formula, at: usize) -> Result<Term, Problem> {
+        let names = formula.names().map(|name| (name.into(), self.term(at, name).clone()));
+        formula.evaluate(&names.collect())
     }
 
     /// None if it rests on a figure that has no value.
-    pub fn truth(&self, condition: &Expression, at: usize) -> Result<Option<bool>, Problem> {
+    pub fn truth(&self, condition: &Formula, at: usize) -> Result<Option<bool>, Problem> {
         match self.evaluate(condition, at)? {
             Term::Truth(truth) => Ok(truth),
-            other => Err(condition.formula.problem(
+            other => Err(condition.problem(
                 &format!("this is {}, not a condition", other.kind()),
                 "compare it with something, as in `spill_bytes == 0`",
             )),
         }
     }
 
+    /// Whether a `where`, if there is one, holds in this row.
+    pub fn selects(&self, scope: Option<&Formula>, at: usize) -> Result<Option<bool>, Problem> {
+        scope.map_or(Ok(Some(true)), |scope| self.truth(scope, at))
+    }
+
     /// What a condition comes to if some of its names had no value.
-    pub fn truth_without(
-        &self,
-        condition: &Expression,
-        at: usize,
-        hide: impl Fn(&str) -> bool,
-    ) -> Option<bool> {
+    pub fn truth_without(&self, condition: &Formula, at: usize, hide: impl Fn(&str) -> bool) -> Option<bool> {
         let term =
             |name| if hide(name) { &self.blanks[self.rule.split(name).1] } else { self.term(at, name) };
-        let names = condition.formula.names().map(|name| (name.into(), term(name).clone()));
-        match condition.formula.evaluate(&names.collect()) {
+        let names = condition.names().map(|name| (name.into(), term(name).clone()));
+        match condition.evaluate(&names.collect()) {
             Ok(Term::Truth(truth)) => truth,
             _ => None,
         }
     }
 
-    pub fn number(&self, figure: &Expression, at: usize) -> Result<(Option<f64>, Dimension), Problem> {
+    pub fn number(&self, figure: &Formula, at: usize) -> Result<(Option<f64>, Dimension), Problem> {
         let term = self.evaluate(figure, at)?;
         if !matches!(term, Term::Amount(_)) {
             let fault = format!("this is {}, not a figure", term.kind());
-            return Err(figure.formula.problem(&fault, "name a figure, such as `throughput_rps`"));
+            return Err(figure.problem(&fault, "name a figure, such as `throughput_rps`"));
         }
-        let metric = self.rule.split(&figure.text).1.parse().map(Metric::dimension).ok();
+        let metric = self.rule.split(figure.text()).1.parse().map(Metric::dimension).ok();
         let number = term.number().filter(|number| number.is_finite());
         Ok((number, metric.or(term.dimension()).unwrap_or(Dimension::Number)))
     }
 
-    fn spell_check(&self, expression: &Expression) -> Result<(), Problem> {
+    fn spell_check(&self, formula: &Formula) -> Result<(), Problem> {
         let unknown = |name: &&str| !self.blanks.contains_key(self.rule.split(name).1);
-        match expression.formula.names().find(unknown) {
-            Some(name) => Err(expression.formula.problem(
+        match formula.names().find(unknown) {
+            Some(name) => Err(formula.problem(
                 &format!("`{name}` is not a known name, nor a word in quotes"),
                 self.remedy_for(name),
             )),
-            None => compared_words(&expression.text).try_for_each(|(name, word)| {
-                self.check_word(self.rule.split(name).1, word).map_err(|remedy| {
-                    expression.formula.problem(&format!("`{name}` is never \"{word}\""), remedy)
-                })
+            None => formula.compared_words().try_for_each(|(name, word)| {
+                self.check_word(self.rule.split(name).1, word)
+                    .map_err(|remedy| formula.problem(&format!("`{name}` is never \"{word}\""), remedy))
             }),
         }
     }
@@ -165,10 +165,7 @@ impl<'a> Rows<'a> {
             Err(_) if bare.parse::<Outcome>().is_ok() => format!("write \"{bare}\", in quotes"),
             Err(_) => {
                 let sizing = Subject::new(&scenario.point(0), None).and_then(|subject| {
-                    Ok(sizing_names(
-                        &subject,
-                        &subject.run(&subject.simulation, crate::model::Detail::Summary)?,
-                    ))
+                    Ok(sizing_names(&subject, &subject.run(&subject.simulation, Detail::Summary)?))
                 });
                 let sizing = sizing.unwrap_or_default();
                 let known = Metric::iter().map(|metric| -> &str { metric.into() }).chain(WORDS);
@@ -185,7 +182,7 @@ impl<'a> Rows<'a> {
         let possible: Vec<String> = match name {
             "outcome" => Outcome::iter().map(|outcome| outcome.to_string()).collect(),
             "limit" => LimitKind::iter().map(|kind| kind.to_string()).collect(),
-            "mode" => ["streaming", "batch", "dataset"].map(String::from).into(),
+            "mode" => Mode::VARIANTS.iter().map(ToString::to_string).collect(),
             _ if WORDS.contains(&name) => seen().collect(),
             _ if !matches!(self.blanks.get(name), Some(Term::Word(_))) || seen().contains(word) => {
                 return Ok(());
@@ -200,21 +197,4 @@ impl<'a> Rows<'a> {
         let possible = possible.iter().map(String::as_str);
         if possible.clone().contains(&word) { Ok(()) } else { Err(suggest(word, possible)) }
     }
-}
-
-/// Each name that is compared with a word in quotes, and that word.
-fn compared_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-        let operand = r#"("[^"]*"|'[^']*'|\{[^}]+\}|[A-Za-z_][A-Za-z0-9_.]*)"#;
-        Regex::new(&format!(r"{operand}[\s)]*[=!]=[\s(]*{operand}")).expect("the pattern is valid")
-    });
-    COMPARISON.captures_iter(text).filter_map(|found| {
-        let (_, [left, right]) = found.extract();
-        let (name, word) = match [left, right].map(|side| side.starts_with(['"', '\''])) {
-            [false, true] => (left, right),
-            [true, false] => (right, left),
-            _ => return None,
-        };
-        Some((name.trim_matches(['{', '}']), &word[1..word.len() - 1]))
-    })
 }

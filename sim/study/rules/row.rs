@@ -6,7 +6,7 @@ use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
 use super::coverage::Coverage;
-use super::fields::Word;
+
 use super::{Rule, names};
 use crate::flink::{self, Host, Usage};
 use crate::model::input::Simulation;
@@ -16,15 +16,22 @@ use crate::results::JobResult;
 use crate::results::checks::Record;
 use crate::results::sweep::Value;
 use crate::scenario::formula::Names;
+use crate::scenario::written::Written;
 use crate::scenario::{Resolved, Scenario, Strategy, suggest};
 use crate::study::compare::{Applied, apply};
 use crate::study::decision::{Settings, Subject};
 use crate::study::sweep;
 
+/// One point of one of a rule's scenarios.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct PointId {
+    pub scenario: usize,
+    pub index: usize,
+}
+
 /// One job, at one point, under one strategy.
 pub(super) struct Row {
-    /// Its scenario and its point's index there.
-    pub point: (usize, usize),
+    pub point: PointId,
     pub strategy: Option<usize>,
     /// What tells it from other rows: `scenario`, `case`, each swept path, `strategy` and `job`.
     pub place: Settings,
@@ -63,7 +70,9 @@ impl Coverage {
         let strategies =
             (0..rule.strategies.len().max(1)).map(|at| (at < rule.strategies.len()).then_some(at));
         let points = self.scenarios.iter().enumerate();
-        let points = points.flat_map(|(at, one)| (0..one.grid.points()).map(move |index| (at, index)));
+        let points = points.flat_map(|(scenario, covered)| {
+            (0..covered.scenario.grid().points()).map(move |index| PointId { scenario, index })
+        });
         let (runs, wanted) = (iproduct!(points, strategies).collect_vec(), rule.names());
         let rows = runs.into_par_iter().map(|(point, strategy)| self.rows(rule, point, strategy, &wanted));
         // One fault in a rule shows at most of its points, so the first stands for all.
@@ -81,19 +90,19 @@ impl Coverage {
     fn rows(
         &self,
         rule: &Rule,
-        point: (usize, usize),
+        point: PointId,
         strategy: Option<usize>,
         wanted: &[&str],
     ) -> Result<Vec<Row>, Problems> {
-        let covered = &self.scenarios[point.0];
+        let covered = &self.scenarios[point.scenario];
         let strategies = rule.sizing.iter().chain(strategy.map(|at| &rule.strategies[at]));
-        let (scenario, sized) = size(covered.point(point.1)?, strategies, rule.job.as_ref())?;
+        let (scenario, sized) = size(covered.scenario.point(point.index), strategies, rule.job.as_ref())?;
         let resolved = scenario.resolve()?;
         let notes = idle_keys(rule, &resolved.simulation)?;
         let text = |name: &str, text: &str| (name.into(), Value::Text(text.into()));
-        let (grid, mut place) = (&covered.grid, vec![text("scenario", &covered.name)]);
-        place.extend(grid.case(point.1).map(|case| text("case", &case.name)));
-        let swept = grid.axes.iter().zip(grid.locate(point.1).1);
+        let (grid, mut place) = (covered.scenario.grid(), vec![text("scenario", &covered.name)]);
+        place.extend(grid.case(point.index).map(|case| text("case", &case.name)));
+        let swept = grid.axes.iter().zip(grid.locate(point.index).1);
         place.extend(swept.map(|(axis, at)| (axis.path.clone(), axis.values[at].clone())));
         place.extend(strategy.map(|at| text("strategy", &rule.strategies[at].name)));
         let run = model::simulate(&resolved.simulation, Detail::Summary).map_err(|error| {
@@ -118,7 +127,7 @@ impl Coverage {
 fn size<'a>(
     mut scenario: Scenario,
     strategies: impl Iterator<Item = &'a Strategy>,
-    job: Option<&Word>,
+    job: Option<&Written>,
 ) -> Result<(Scenario, Settings), Problems> {
     let mut settings = Settings::new();
     for strategy in strategies.filter(|strategy| !strategy.formulas.is_empty()) {

@@ -181,7 +181,7 @@ fn a_template_that_was_not_filled_in_is_a_problem_with_its_origin() {
         "1.9",
         &[("taskmanager.numberOfTaskSlots", "${cores}"), ("containerized.heap-cutoff-min", "600m")],
     );
-    let problems = install.config.problems(install.version);
+    let problems: Vec<_> = install.config.placeholders(install.version).collect();
     assert_eq!(problems.len(), 1);
     assert!(problems[0].to_string().starts_with("-D: `taskmanager.numberOfTaskSlots` is `${cores}`"));
 }
