@@ -92,7 +92,7 @@ impl Jvm {
             initial = after("-Xms").and_then(flag_size).unwrap_or(initial);
             new_ratio = number("-XX:NewRatio=").unwrap_or(new_ratio);
             parallel_gc_threads = number("-XX:ParallelGCThreads=").or(parallel_gc_threads);
-            compressed &= flag != "-XX:-UseCompressedOops";
+            compressed = flag.strip_suffix("UseCompressedOops").map_or(compressed, |sign| sign == "-XX:+");
             selected.retain(|name| after("-XX:-") != Some(name));
             selected.extend(after("-XX:+").filter(|name| Collector::selected_by(name).is_some()));
         }
@@ -124,15 +124,17 @@ impl Jvm {
     pub fn gc_threads(&self, cores: u32) -> u32 {
         match self.collector {
             Collector::Serial => 1,
+            // HotSpot takes each of the first eight cores, and five eighths of the rest.
             _ => self.parallel_gc_threads.unwrap_or(cores.clamp(1, 8) + cores.saturating_sub(8) * 5 / 8),
         }
     }
 
     /// What `Runtime.maxMemory()` returns: the heap, less the survivor space that is always empty.
     pub fn max_memory(&self) -> Bytes {
-        let heap = self.heap.0.min(1 << 60).next_multiple_of(HEAP_ALIGNMENT);
+        let heap = self.heap.min(Bytes::CEILING).0.next_multiple_of(HEAP_ALIGNMENT);
         let aligned = |size: u64| size - size % SPACE_ALIGNMENT;
         let young = aligned(heap / (u64::from(self.new_ratio) + 1));
+        // With the default survivor ratios, one survivor space is this part of the young generation.
         Bytes(match self.collector {
             Collector::Serial => heap - aligned(young / 10),
             Collector::Parallel => heap - aligned(young / 8),

@@ -1,6 +1,7 @@
 //! Where a value came from, and what is wrong with it.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -22,6 +23,13 @@ pub enum Origin {
     Default,
     /// Filled in by slotsim, for this reason.
     Assumed(Arc<str>),
+}
+
+impl Origin {
+    /// A file or a folder as a whole.
+    pub fn of_file(path: &Path) -> Self {
+        Self::File { path: path.display().to_string().into(), line: None }
+    }
 }
 
 impl fmt::Display for Origin {

@@ -5,6 +5,7 @@
 //! the same terms (`shape`), and go through the same reader.
 
 pub mod builtin;
+mod command_line;
 mod effective;
 pub(crate) mod fields;
 mod files;

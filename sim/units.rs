@@ -4,6 +4,7 @@ mod dimension;
 mod quantity;
 mod spelling;
 
+pub(crate) use dimension::counted;
 pub use dimension::{Dimension, abbreviate};
 pub use quantity::{ByteRate, Bytes, Instant, RecordRate, Seconds, Volume};
 pub use spelling::UnitError;

@@ -3,6 +3,7 @@
 mod admission;
 mod capacity;
 mod config;
+mod container;
 mod fair;
 mod idle;
 mod keys;
@@ -11,7 +12,8 @@ mod resource;
 mod rules;
 mod scheduler;
 
-pub use config::{BadQueue, Config, Limit, Source, node_offer};
+pub use config::{Config, Offer, Source};
+pub use container::{BadQueue, Limit};
 pub use fair::Allocations;
 pub use idle::Idle;
 pub use resource::{Calculator, Resource};

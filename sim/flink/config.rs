@@ -6,9 +6,8 @@ use indexmap::IndexMap;
 
 use super::options::Options;
 
-use super::{Feature, Name, Version};
+use super::{Name, Version};
 use crate::origin::{Origin, Problem, Setting};
-use crate::units::Bytes;
 
 /// The value of one key.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,16 +78,10 @@ impl Config {
 
     /// Gives each process that has no size the one in the configuration file that Flink ships.
     pub fn assume_shipped_sizes(&mut self, version: Version) {
-        let shipped = [
-            (Name::TaskmanagerMemory, Feature::ProcessMemory, Bytes::mib(1728)),
-            (Name::JobmanagerMemory, Feature::JobManagerProcessMemory, Bytes::mib(1600)),
-        ];
-        for (name, no_default, size) in shipped {
-            if version.has(no_default)
-                && !name.keys_of_any_release().iter().any(|key| self.get(key).is_some())
-            {
+        for name in [Name::TaskmanagerMemory, Name::JobmanagerMemory] {
+            if name.is_process_size(version) && name.size_keys().iter().all(|key| self.get(key).is_none()) {
                 let origin = Origin::Assumed("as in the configuration file that Flink ships".into());
-                self.load(name.key(version), &name.size_text(version, size), origin);
+                self.load(name.key(version), name.shipped_size(), origin);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Sizing the two processes: the client's checks, YARN's rounding, and the JVMs that result.
 
 use super::memory::{Chosen, cutoff, mb, pools};
+use super::names::SLOTS;
 use super::reader::Reader;
 use super::refusal::{Fault, Fix, Step};
 use super::{Feature, Host, JobManagerMemory, Name, Process, TaskManagerMemory};
@@ -8,7 +9,6 @@ use crate::jvm::Jvm;
 use crate::units::Bytes;
 use crate::yarn::{Limit, Resource};
 
-const SLOTS: &str = "taskmanager.numberOfTaskSlots";
 const VCORES: &str = "yarn.containers.vcores";
 const QUEUE: &str = "yarn.application.queue";
 /// Flink has no limit; this one is far above any real TaskManager.
@@ -22,6 +22,13 @@ pub(super) struct Processes {
     pub jobmanager: Process<JobManagerMemory>,
     pub slots: u32,
     pub queue: Option<String>,
+}
+
+/// A TaskManager, with the sizes that are not among its pools.
+struct SizedTaskManager {
+    process: Process<TaskManagerMemory>,
+    container: Bytes,
+    network_pool: Bytes,
 }
 
 /// A count of vcores, and the key that it comes from.
@@ -64,45 +71,42 @@ impl Processes {
                 format!("`{SLOTS}` is {slots}, past slotsim's limit of {MAX_SLOTS} slots a TaskManager");
             return Err(Fault::new(SLOTS, cause).or(Fix::toward(SLOTS, Step::Count, slots.into(), 1)));
         }
-        let (taskmanager, container, network_pool) = sizing.taskmanager(slots)?;
+        let SizedTaskManager { process: taskmanager, container, network_pool } =
+            if reader.has(Feature::ProcessMemory) {
+                sizing.taskmanager_of_pools(slots)?
+            } else {
+                sizing.taskmanager_after_cutoff(slots)?
+            };
         Ok(Self { taskmanager, container, network_pool, jobmanager: sizing.jobmanager()?, slots, queue })
     }
 }
 
 impl Sizing<'_> {
-    /// The process, the size of its container and its network pool.
-    fn taskmanager(&self, slots: u32) -> Result<(Process<TaskManagerMemory>, Bytes, Bytes), Fault> {
-        const TITLE: &str = "TaskManager";
-        let reader = self.reader;
-        if reader.has(Feature::ProcessMemory) {
-            let (memory, container, chosen) = pools::taskmanager(reader, slots)?;
-            let vcores = self.taskmanager_vcores(slots)?;
-            // The client checks the process size, and the ResourceManager what it derives again.
-            self.request(TITLE, chosen, memory.process, vcores)?;
-            let mut requested = self.request(TITLE, chosen, container, vcores)?;
-            if let Some(asked) = requested.filter(|_| reader.has(Feature::RoundsOwnRequest)) {
-                let rounded = self.host.yarn.round_up(asked);
-                requested = self.request(
-                    TITLE,
-                    chosen,
-                    Bytes::mib(rounded.memory_mb),
-                    Vcores { count: rounded.vcores, ..vcores },
-                )?;
-            }
-            let jvm = self.jvm(Name::TaskmanagerMemory, memory.jvm_heap)?;
-            let jvm_args = memory.jvm_args();
-            return Ok((
-                Process { memory, requested, granted: self.grant(requested), jvm, jvm_args },
-                container,
-                memory.network,
-            ));
+    fn taskmanager_of_pools(&self, slots: u32) -> Result<SizedTaskManager, Fault> {
+        let (memory, container, chosen) = pools::taskmanager(self.reader, slots)?;
+        let vcores = self.taskmanager_vcores(slots)?;
+        let request = |size, vcores| self.request("TaskManager", chosen, size, vcores);
+        // The client checks the process size, and the ResourceManager what it derives again.
+        request(memory.process, vcores)?;
+        let mut requested = request(container, vcores)?;
+        if let Some(asked) = requested.filter(|_| self.reader.has(Feature::RoundsOwnRequest)) {
+            let rounded = self.host.yarn.round_up(asked);
+            requested = request(Bytes::mib(rounded.memory_mb), Vcores { count: rounded.vcores, ..vcores })?;
         }
+        let jvm = self.jvm(Name::TaskmanagerMemory, memory.jvm_heap)?;
+        let process =
+            Process { memory, requested, granted: self.grant(requested), jvm, jvm_args: memory.jvm_args() };
+        Ok(SizedTaskManager { process, container, network_pool: memory.network })
+    }
+
+    fn taskmanager_after_cutoff(&self, slots: u32) -> Result<SizedTaskManager, Fault> {
+        let reader = self.reader;
         let chosen = self.old_size(Name::TaskmanagerMemory)?;
         let settings = cutoff::Settings::read(reader, chosen)?;
         // The client tries the size as given before it raises it.
         settings.launch(chosen.size, chosen.size)?;
         let size = self.raised(chosen.size);
-        let requested = self.request(TITLE, chosen, size, self.taskmanager_vcores(slots)?)?;
+        let requested = self.request("TaskManager", chosen, size, self.taskmanager_vcores(slots)?)?;
         let granted = self.grant(requested);
         let process = granted
             .filter(|_| reader.has(Feature::HeapFromGranted))
@@ -110,7 +114,8 @@ impl Sizing<'_> {
         let mut memory = settings.launch(size, process)?;
         let jvm = self.jvm(Name::TaskmanagerMemory, memory.jvm_heap)?;
         let network_pool = settings.start(&mut memory, &jvm, slots)?;
-        Ok((Process { memory, requested, granted, jvm, jvm_args: memory.jvm_args() }, size, network_pool))
+        let process = Process { memory, requested, granted, jvm, jvm_args: memory.jvm_args() };
+        Ok(SizedTaskManager { process, container: size, network_pool })
     }
 
     fn jobmanager(&self) -> Result<Process<JobManagerMemory>, Fault> {
@@ -137,7 +142,8 @@ impl Sizing<'_> {
     fn old_size(&self, name: Name) -> Result<Chosen, Fault> {
         const FLOOR: Bytes = Bytes::mib(768);
         let chosen = cutoff::chosen_size(self.reader, name)?;
-        if self.reader.on_yarn && self.reader.has(Feature::ContainerFloor) && chosen.size < FLOOR {
+        let is_flag = self.reader.entry(chosen.key).is_some_and(|entry| !entry.from_file);
+        if self.reader.on_yarn && self.reader.has(Feature::ContainerFloor) && is_flag && chosen.size < FLOOR {
             let cause = format!(
                 "`{}` is {}, below the client's minimum of {}",
                 chosen.key,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::reader::Reader;
 use super::refusal::{Fault, Fix, Step};
-use super::{Name, network};
+use super::{Feature, Name, network};
 use crate::units::Bytes;
 
 /// A TaskManager's memory. What the version's memory model lacks is none.
@@ -106,7 +106,7 @@ impl Chosen {
 
     /// `heap.size`, or failing that `heap.mb`.
     pub fn old_heap(reader: &Reader<'_>, name: Name) -> Result<Option<Self>, Fault> {
-        let &[.., with_unit, key] = name.keys_of_any_release() else { return Ok(None) };
+        let [.., with_unit, key] = *name.size_keys();
         match Self::read(reader, with_unit)? {
             None => Ok(reader.given(key)?.map(|mib: u32| Self { key, size: Bytes::mib(mib.into()) })),
             chosen => Ok(chosen),
@@ -127,6 +127,7 @@ impl Chosen {
         } else {
             Fault::new(self.key, cause)
         };
+        // The search bisects back from the first of these that starts. A process needs about 1 GiB, and the first is near that.
         let base = self.size.max(Bytes::mib(896));
         fault.or_any([9, 12, 16, 32, 128].map(|eighths| self.toward(base / 8 * eighths)))
     }
@@ -196,17 +197,20 @@ impl Share {
         Ok(share)
     }
 
+    /// The network pool, where a count of buffers gives it.
+    fn counted(size: Bytes) -> Self {
+        Self { fraction: 0.0, min: size, max: size, keys: NETWORK_KEYS }
+    }
+
     fn limit(self, size: Bytes) -> Bytes {
         size.clamp(self.min, self.max)
     }
 
     /// Moves whichever bound excludes `size`.
     fn admit(self, reader: &Reader<'_>, size: Bytes) -> Fix {
-        let (key, mib) = if size > self.max {
-            (self.keys[2], size.0.div_ceil(1 << 20))
-        } else {
-            (self.keys[1], size.whole_mib())
-        };
+        let [_, min_key, max_key] = self.keys;
+        let (key, mib) =
+            if size > self.max { (max_key, size.0.div_ceil(1 << 20)) } else { (min_key, size.whole_mib()) };
         Fix::exactly(key, reader.mib_text(key, mib))
     }
 }
@@ -214,11 +218,10 @@ impl Share {
 /// The network pool as a count of buffers, where that count is what decides.
 fn counted_network(reader: &Reader<'_>) -> Result<Option<Bytes>, Fault> {
     const COUNT: &str = "taskmanager.network.numberOfBuffers";
-    let decides = !reader.has(super::Feature::NetworkFraction)
+    let decides = !reader.has(Feature::NetworkFraction)
         || (reader.is_set(COUNT) && !NETWORK_KEYS.iter().any(|key| reader.is_set(key)));
-    decides
-        .then(|| {
-            Ok(Bytes(network::segment(reader)?.0 * u64::from(reader.count(COUNT, 1)?)).min(Bytes(1 << 60)))
-        })
-        .transpose()
+    if !decides {
+        return Ok(None);
+    }
+    Ok(Some((network::segment(reader)? * reader.count(COUNT, 1)?.into()).min(Bytes::CEILING)))
 }

@@ -19,14 +19,46 @@ pub enum Name {
     ManagedFraction,
 }
 
+/// The keys that size a process, the strongest first: its heap, Flink's memory, the process, and the two old ones.
+type SizeKeys = [&'static str; 5];
+
+const TASKMANAGER_KEYS: SizeKeys = [
+    "taskmanager.memory.task.heap.size",
+    "taskmanager.memory.flink.size",
+    "taskmanager.memory.process.size",
+    "taskmanager.heap.size",
+    "taskmanager.heap.mb",
+];
+const JOBMANAGER_KEYS: SizeKeys = [
+    "jobmanager.memory.heap.size",
+    "jobmanager.memory.flink.size",
+    "jobmanager.memory.process.size",
+    "jobmanager.heap.size",
+    "jobmanager.heap.mb",
+];
+pub(super) const SLOTS: &str = "taskmanager.numberOfTaskSlots";
+pub(super) const PARALLELISM: &str = "parallelism.default";
+pub(super) const MANAGED_FRACTION: &str = "taskmanager.memory.managed.fraction";
+pub(super) const OLD_MANAGED_FRACTION: &str = "taskmanager.memory.fraction";
+
 impl Name {
     /// The key that it stands for in this release.
     pub fn key(self, version: Version) -> &'static str {
-        self.keys_of_any_release()[self.position(version)]
+        let [_, _, process, old_size, old_mb] = *self.size_keys();
+        match self {
+            Self::Slots => SLOTS,
+            Self::Parallelism => PARALLELISM,
+            Self::ManagedFraction if version.has(Feature::ProcessMemory) => MANAGED_FRACTION,
+            Self::ManagedFraction => OLD_MANAGED_FRACTION,
+            _ if self.is_process_size(version) => process,
+            _ if version.has(Feature::SizeUnits) => old_size,
+            _ => old_mb,
+        }
     }
 
     /// The keys that win over [`key`](Self::key), or contradict it, when they are set too.
     pub fn defeated_by(self, version: Version) -> &'static [&'static str] {
+        let [stronger @ .., _process, _old_size, _old_mb] = self.size_keys();
         match self {
             Self::ManagedFraction if version.has(Feature::ProcessMemory) => &[
                 "taskmanager.memory.managed.size",
@@ -34,7 +66,7 @@ impl Name {
                 "taskmanager.memory.task.heap.size",
             ],
             Self::ManagedFraction => &["taskmanager.memory.size"],
-            _ if self.position(version) == 2 => &self.keys_of_any_release()[..2],
+            _ if self.is_process_size(version) => stronger,
             _ => &[],
         }
     }
@@ -48,38 +80,32 @@ impl Name {
         }
     }
 
-    /// Every key that has said this in some release, the strongest first.
-    pub(super) fn keys_of_any_release(self) -> &'static [&'static str] {
+    /// Whether it sizes a process that this release divides into pools, and for which it has no default.
+    pub(super) fn is_process_size(self, version: Version) -> bool {
         match self {
-            Self::Slots => &["taskmanager.numberOfTaskSlots"],
-            Self::Parallelism => &["parallelism.default"],
-            Self::ManagedFraction => &["taskmanager.memory.managed.fraction", "taskmanager.memory.fraction"],
-            Self::TaskmanagerMemory => &[
-                "taskmanager.memory.task.heap.size",
-                "taskmanager.memory.flink.size",
-                "taskmanager.memory.process.size",
-                "taskmanager.heap.size",
-                "taskmanager.heap.mb",
-            ],
-            Self::JobmanagerMemory => &[
-                "jobmanager.memory.heap.size",
-                "jobmanager.memory.flink.size",
-                "jobmanager.memory.process.size",
-                "jobmanager.heap.size",
-                "jobmanager.heap.mb",
-            ],
+            Self::TaskmanagerMemory => version.has(Feature::ProcessMemory),
+            Self::JobmanagerMemory => version.has(Feature::JobManagerProcessMemory),
+            _ => false,
         }
     }
 
-    /// Which of those keys this release's own flag sets.
-    fn position(self, version: Version) -> usize {
+    /// The process size in the configuration file that Flink ships: the JobManager's, or else a TaskManager's.
+    pub(super) fn shipped_size(self) -> &'static str {
+        if self == Self::JobmanagerMemory { "1600m" } else { "1728m" }
+    }
+
+    /// The JobManager's, or else a TaskManager's.
+    pub(super) fn size_keys(self) -> &'static SizeKeys {
+        if self == Self::JobmanagerMemory { &JOBMANAGER_KEYS } else { &TASKMANAGER_KEYS }
+    }
+
+    /// Every key that has said this in some release.
+    pub(super) fn keys_of_any_release(self) -> &'static [&'static str] {
         match self {
-            Self::Slots | Self::Parallelism => 0,
-            Self::ManagedFraction => usize::from(!version.has(Feature::ProcessMemory)),
-            Self::TaskmanagerMemory if version.has(Feature::ProcessMemory) => 2,
-            Self::JobmanagerMemory if version.has(Feature::JobManagerProcessMemory) => 2,
-            _ if version.has(Feature::SizeUnits) => 3,
-            _ => 4,
+            Self::Slots => &[SLOTS],
+            Self::Parallelism => &[PARALLELISM],
+            Self::ManagedFraction => &[MANAGED_FRACTION, OLD_MANAGED_FRACTION],
+            Self::TaskmanagerMemory | Self::JobmanagerMemory => self.size_keys(),
         }
     }
 }

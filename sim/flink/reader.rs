@@ -84,6 +84,12 @@ impl<'a> Reader<'a> {
             .unwrap_or_else(|| unreachable!("Flink {} has no default for {key}", self.version)))
     }
 
+    /// The default of an option, whatever is set.
+    pub fn default<T: Value>(&self, key: &str) -> Option<T> {
+        let option = self.options.known_as(key)?;
+        T::read(option.default.as_deref()?, option.kind).ok()
+    }
+
     /// A switch that is off in releases that lack it.
     pub fn is_on(&self, key: &str) -> Result<bool, Fault> {
         self.or(key, false)
@@ -146,7 +152,8 @@ impl<'a> Reader<'a> {
                 let meant = option.kind.respell(&entry.value);
                 let fix = meant.map_or(Fix::unset(option.key()), |text| Fix::exactly(option.key(), text));
                 // A size with no default may be the only one that the process has.
-                let any_size = (option.kind == Kind::Size).then(|| Fix::exactly(option.key(), "1728m"));
+                let any_size = (option.kind == Kind::Size)
+                    .then(|| Fix::exactly(option.key(), Name::TaskmanagerMemory.shipped_size()));
                 Err(Fault::new(key, cause).or(fix).or_any(any_size))
             }
         }

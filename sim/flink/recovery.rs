@@ -99,6 +99,7 @@ impl Recovery {
 impl RestartStrategy {
     fn read(reader: &Reader<'_>, checkpointed: bool) -> Result<Self, Fault> {
         const TYPE: &str = "restart-strategy.type";
+        const DELAY: &str = "restart-strategy.fixed-delay.delay";
         const INITIAL: &str = "restart-strategy.exponential-delay.initial-backoff";
         let exponential = |initial| {
             Ok(Self::ExponentialDelay {
@@ -116,11 +117,14 @@ impl RestartStrategy {
         match name.replace('-', "").as_str() {
             "" if !checkpointed => Ok(Self::None),
             "" if reader.has(Feature::ExponentialRestarts) => exponential(reader.get(INITIAL)?),
-            "" => Ok(Self::FixedDelay { attempts: u32::MAX, delay: Seconds(1.0) }),
+            // This delay cannot be set, and has changed in step with that option's default.
+            "" => {
+                Ok(Self::FixedDelay { attempts: u32::MAX, delay: reader.default(DELAY).unwrap_or_default() })
+            }
             "none" | "off" | "disable" => Ok(Self::None),
             "fixeddelay" => Ok(Self::FixedDelay {
                 attempts: reader.get("restart-strategy.fixed-delay.attempts")?,
-                delay: reader.get("restart-strategy.fixed-delay.delay")?,
+                delay: reader.get(DELAY)?,
             }),
             "failurerate" => Ok(Self::FailureRate {
                 failures: reader.get("restart-strategy.failure-rate.max-failures-per-interval")?,

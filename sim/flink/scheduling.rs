@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use super::names::PARALLELISM;
 use super::reader::Reader;
 use super::refusal::{Fault, Fix};
 use super::{Feature, key_groups};
 use crate::units::{Bytes, Seconds};
 
-const PARALLELISM: &str = "parallelism.default";
 const MAX_PARALLELISM: &str = "pipeline.max-parallelism";
 
 /// How jobs become tasks in slots.

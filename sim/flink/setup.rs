@@ -10,12 +10,13 @@ use super::{
     TaskManagerMemory, Version,
 };
 use crate::jvm::Jvm;
-use crate::units::Bytes;
+use crate::units::{Bytes, Seconds};
 use crate::yarn::{self, Resource};
 
 /// What starts the TaskManagers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Platform {
     /// Containers from YARN.
     #[default]
@@ -36,7 +37,7 @@ pub struct Install {
     /// Hold this many TaskManagers, whatever the version would do (also `-n` where it is obeyed).
     pub taskmanagers: Option<u32>,
     /// The interval that the jobs' code sets, which wins over the configuration and is the only way before 1.10.
-    pub checkpoint_interval: Option<crate::units::Seconds>,
+    pub checkpoint_interval: Option<Seconds>,
     /// The merged configuration.
     pub config: Config,
     /// Set if the client exits over its command line, before it looks at the configuration.

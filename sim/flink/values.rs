@@ -1,5 +1,7 @@
 //! Text as Flink reads it.
 
+use jiff::{Span, SpanTotal, Unit};
+
 use crate::units::{Bytes, Seconds};
 
 /// Text that Flink cannot read as the type of its option.
@@ -56,10 +58,12 @@ impl Kind {
         let (number, unit) =
             text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
         let (number, unit): (f64, _) = (number.parse().ok()?, unit.trim());
-        match self {
+        let meant = match self {
             Self::Size => {
                 let unit = parse_size(&format!("1{}", unit.chars().next()?)).ok()?;
-                Some(format!("{:.0}m", number * (unit.volume() / Bytes::mib(1).volume())))
+                let size = unit.volume() * number;
+                let mib = size / Bytes::mib(1).volume();
+                Some(if mib >= 1.0 { format!("{mib:.0}m") } else { format!("{:.0}b", size.0) })
             }
             Self::Duration => {
                 Some(format!("{:.0} ms", number * parse_duration(&format!("1{unit}")).ok()?.0 * 1e3))
@@ -67,7 +71,8 @@ impl Kind {
             Self::Float if unit == "%" => Some((number / 100.0).to_string()),
             Self::Integer if unit.is_empty() => Some(format!("{number:.0}")),
             _ => None,
-        }
+        };
+        meant.filter(|meant| self.check(meant).is_ok())
     }
 }
 
@@ -92,13 +97,16 @@ pub fn parse_size(text: &str) -> Result<Bytes, Unreadable> {
     number.checked_mul(1 << shift).filter(|bytes| i64::try_from(*bytes).is_ok()).map(Bytes).ok_or(SIZE)
 }
 
+/// Java's `Duration` has days, but no longer unit.
+fn iso_duration(text: &str) -> Option<Seconds> {
+    let span = text.parse::<Span>().ok().filter(|span| span.get_weeks() == 0)?;
+    span.total(SpanTotal::from(Unit::Second).days_are_24_hours()).ok().map(Seconds)
+}
+
 /// A duration as Flink's `TimeUtils` reads it. A bare number is milliseconds.
 pub fn parse_duration(text: &str) -> Result<Seconds, Unreadable> {
-    if text.starts_with('P') {
-        return text
-            .parse()
-            .map(|iso: jiff::SignedDuration| Seconds(iso.as_secs_f64()))
-            .map_err(|_| DURATION);
+    if text.trim().starts_with(['P', 'p']) {
+        return iso_duration(text.trim()).ok_or(DURATION);
     }
     let (number, unit) = number_and_unit(text).ok_or(DURATION)?;
     let number = number as f64;
@@ -129,10 +137,8 @@ pub(super) trait Value: Sized {
 
 impl Value for Bytes {
     fn read(text: &str, kind: Kind) -> Result<Self, Unreadable> {
-        // Far above any machine, and low enough that the sum of all pools cannot overflow.
-        const CEILING: Bytes = Bytes(1 << 60);
         kind.check(text)?;
-        Ok(parse_size(text)?.min(CEILING))
+        Ok(parse_size(text)?.min(Bytes::CEILING))
     }
 }
 
@@ -184,5 +190,50 @@ impl Value for bool {
 impl Value for String {
     fn read(text: &str, _: Kind) -> Result<Self, Unreadable> {
         Ok(text.trim().into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const TEXT: &str = r" ?(-|PT?)?[0-9]{0,21}(\.[0-9]{0,3})? ?([bkmgtMGHSDif%µİé ]|ms|min|bytes|e9){0,2}";
+
+    #[test]
+    fn no_spelling_is_suggested_that_loses_the_size_or_overflows() {
+        assert_eq!(
+            ["1.5k", "99999999999t"].map(|text| Kind::Size.respell(text)),
+            [Some("1536b".into()), None]
+        );
+    }
+
+    #[test]
+    fn durations_may_be_written_as_java_does() {
+        assert_eq!(["PT1M30S", "P1DT1H"].map(parse_duration), [Ok(Seconds(90.0)), Ok(Seconds(90_000.0))]);
+        assert!(["P1W", "P1M", "P"].iter().all(|text| parse_duration(text).is_err()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_suggested_spelling_is_one_that_flink_reads(text in TEXT, kind in select(&[Kind::Size, Kind::Duration, Kind::Integer, Kind::Float])) {
+            if let Some(meant) = kind.respell(&text) {
+                prop_assert!(kind.check(&meant).is_ok(), "{meant}");
+            }
+        }
+
+        #[test]
+        fn what_is_read_is_in_range(text in TEXT) {
+            prop_assert!(parse_duration(&text).ok().is_none_or(|time| (0.0..f64::INFINITY).contains(&time.0)));
+            if let Ok(Bytes(size)) = parse_size(&text) {
+                let in_bytes = format!("{size} b");
+                prop_assert!(same_value(&text, &in_bytes));
+            }
+        }
     }
 }

@@ -27,7 +27,7 @@ pub enum Feature {
     TaskManagerCountObeyed,
     /// The YARN client takes slots and sizes from the configuration file, and not only from its flags.
     ClientReadsSizes,
-    /// The YARN client refuses containers below 768 MB.
+    /// The YARN client refuses `-jm` and `-tm` below 768 MB.
     ContainerFloor,
     /// Flink rounds its request up as YARN would, and does not ask if that passes the maximum.
     RoundsOwnRequest,
@@ -52,6 +52,8 @@ pub enum Feature {
 
     /// The network pool is a share of memory, and buffer pools have a maximum.
     NetworkFraction,
+    /// Direct memory is limited to what the heap leaves of the container, and only if Flink uses some.
+    DirectLimitBesideHeap,
     /// Network buffers are never on the heap.
     NetworkOffHeap,
     /// The JVM is sized from the container as granted, not as requested.
@@ -113,9 +115,9 @@ impl Feature {
             Self::RoundsOwnRequest => between(11, 11),
             Self::RunApplication => between(11, 20),
             Self::KeyGroups | Self::JvmOptionsPerContainer | Self::ClientReadsSizes => from(1, 2),
-            Self::NetworkFraction => from(1, 3),
-            Self::NetworkOffHeap | Self::Java8 => from(1, 4),
-            Self::CreditBasedFlowControl | Self::HeapFromGranted => from(1, 5),
+            Self::NetworkFraction | Self::DirectLimitBesideHeap => from(1, 3),
+            Self::Java8 => from(1, 4),
+            Self::NetworkOffHeap | Self::CreditBasedFlowControl | Self::HeapFromGranted => from(1, 5),
             Self::SizeUnits => from(1, 6),
             Self::Vectors | Self::ManagedFixedByMaster | Self::SparePartitionBuffer => from(1, 9),
             Self::ProcessMemory | Self::ExecutorOption | Self::MaxParallelismOption => from(1, 10),

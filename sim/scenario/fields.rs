@@ -10,7 +10,7 @@ use super::shape::Type::{
     self, Amount, Command, Count, Flag, List, Many, Margin, Settings, Sweep, Table, Text, Version, Word,
 };
 use super::shape::{Field, fields, shapes};
-use crate::flink::{MAX_SLOTS, key_groups};
+use crate::flink::{MAX_SLOTS, Platform, key_groups};
 use crate::model::input::{ConstantInfo, Constants, Exchange, Io, Kind, Mode, Workload};
 use crate::units::Dimension::{Bandwidth, Number, Rate, Share, Size, Time};
 
@@ -98,7 +98,7 @@ shapes! {
         version: Version, Assumed("1.20"), "The release, in quotes. Taken from a log or a command's path if left out.";
         java: Count(7.0, 99.0), Nothing, "The Java release. Left out, it is the one usual with that Flink.";
         checkpoint_interval: TIME, Nothing, "As the job's code sets it, which wins over Flink's key and is the only way before 1.10.";
-        deployment: Word(&["yarn", "standalone"]), Neutral("yarn"), "Standalone has no containers and no cutoff.";
+        deployment: Word(Platform::VARIANTS), Neutral("yarn"), "Standalone has no containers and no cutoff.";
         conf: Text, Nothing, "flink-conf.yaml, config.yaml or their folder.";
         command: Command, Nothing, "A yarn-session.sh or flink run command, which wins over `conf`.";
         script: Text, Nothing, "A shell script that holds such a command. It is read, never run.";

@@ -8,6 +8,7 @@ use super::view::{Notes, View};
 use crate::model::input::NodeGroup;
 use crate::origin::{Origin, Problems};
 use crate::units::{Bytes, RecordRate, Seconds};
+use crate::yarn::Offer;
 
 /// What a deployment must achieve.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +76,7 @@ impl Scenario {
         let node_types = view.list("node_type").into_iter().map(|own| {
             let most = own.count("nodes").or(max_nodes);
             let own = own.over(self.root.table("cluster"));
-            let group = cluster::group(&own, own.name(), cluster::Offer::default(), most);
+            let group = cluster::group(&own, own.name(), Offer::default(), most);
             NodeGroup { nodes: most.unwrap_or(group.nodes), ..group }
         });
         let goal = Goal {

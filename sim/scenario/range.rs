@@ -48,12 +48,17 @@ pub fn expand(path: &str, kind: Type, range: &str, room: usize) -> Result<Vec<Va
 }
 
 fn spell(kind: Type, dimension: Dimension, amount: f64) -> String {
-    let text = dimension.spell(amount);
     match (kind, dimension) {
         (Type::Margin, _) => format!("{}%", dimension.spell(amount * 100.0)),
-        // Flink reads neither `MiB` nor fractions.
-        (Type::Foreign, Dimension::Size) => text.replace("iB", "").replace(' ', "").to_lowercase(),
-        (Type::Foreign, Dimension::Time) if text.contains('.') => format!("{} ms", (amount * 1e3).round()),
-        _ => text,
+        // Flink reads no fractions, and neither `MiB` nor `us`.
+        (Type::Foreign, Dimension::Size) => {
+            dimension.spell(amount.round()).replace("iB", "").replace(' ', "").to_lowercase()
+        }
+        (Type::Foreign, Dimension::Time) => match (amount * 1e9).round() {
+            nanos if nanos % 1e9 == 0.0 => dimension.spell(nanos / 1e9),
+            nanos if nanos % 1e6 == 0.0 => format!("{} ms", nanos / 1e6),
+            nanos => format!("{nanos} ns"),
+        },
+        _ => dimension.spell(amount),
     }
 }

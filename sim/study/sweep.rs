@@ -22,6 +22,8 @@ use thinning::Thinning;
 const KEPT_ROWS: usize = 20_000;
 /// Points simulated while those before them are handed on.
 const BATCH: usize = 512;
+/// The most points that one thread takes at a time, so that slow ones do not hold up a batch.
+const CHUNK: usize = 4;
 /// Full detail grows with the cluster, so all points keep it only up to this many nodes in all.
 const DETAILED_NODES: usize = 200_000;
 
@@ -51,8 +53,7 @@ pub fn require_workload(scenario: &Scenario) -> Result<(), Problems> {
     let problems = lacks.into_iter().filter(|(lacking, ..)| *lacking).map(|(_, table, remedy)| {
         Problem::new(scenario.origin().clone(), format!("the scenario has no {table}"), remedy)
     });
-    let problems = problems.collect_vec();
-    if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }
+    Problems::unless_empty(problems)
 }
 
 /// Simulates every point, and gives each to `each` in order. With [`Detail::Full`], the points of a small
@@ -66,7 +67,7 @@ pub fn run<E: From<Problems> + Send>(
 ) -> Result<Sweep, E> {
     let (grid, total) = (&*plan.grid, plan.grid.points());
     let first = scenario.point(0).simulation()?;
-    let nodes: usize = first.cluster.groups.iter().map(|group| group.nodes as usize).sum();
+    let nodes = first.cluster.nodes() as usize;
     let jobs: usize = first.applications.iter().map(|application| application.jobs.len()).sum();
     let is_small = total <= SMALL_SWEEP;
     let is_detailed = is_small && total * nodes <= DETAILED_NODES;
@@ -88,7 +89,7 @@ pub fn run<E: From<Problems> + Send>(
             }
             Ok(())
         };
-        let batch = (start..total.min(start + BATCH)).into_par_iter().with_max_len(4);
+        let batch = (start..total.min(start + BATCH)).into_par_iter().with_max_len(CHUNK);
         let at = |index| evaluate(scenario, index, plan.replications, kept_detail, is_small);
         let simulate = || batch.map(at).inspect(|_| progress()).collect();
         let (handed, next) = rayon::join(hand_on, simulate);

@@ -31,6 +31,8 @@ pub struct Bytes(pub u64);
 impl Bytes {
     /// No bytes.
     pub const ZERO: Self = Self(0);
+    /// Far above any machine, and low enough that the sum of a process's pools cannot overflow.
+    pub(crate) const CEILING: Self = Self(1 << 60);
 
     /// `count` × 1024 bytes.
     pub const fn kib(count: u64) -> Self {

@@ -23,7 +23,9 @@ impl Dimension {
     /// Text that [`parse`](Self::parse) reads back as `value`, to twelve digits.
     pub fn spell(self, value: f64) -> String {
         let units: &[(&str, f64)] = match self {
-            Self::Size => &[("GiB", 1073741824.0), ("MiB", 1048576.0), ("KiB", 1024.0), ("B", 1.0)],
+            Self::Size => {
+                &[("GiB", 1024.0 * 1024.0 * 1024.0), ("MiB", 1024.0 * 1024.0), ("KiB", 1024.0), ("B", 1.0)]
+            }
             Self::Time if value == 0.0 || value.abs() >= 1.0 => &[("h", 3600.0), ("min", 60.0), ("s", 1.0)],
             Self::Time if value.abs() >= 1e-3 => &[("ms", 1e-3)],
             Self::Time if value.abs() >= 1e-6 => &[("us", 1e-6)],
@@ -148,7 +150,27 @@ fn time_unit(unit: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::Dimension::*;
+
+    const TEXT: &str = "[-+]?[0-9_]{0,5}(\\.[0-9]{0,4})?(e-?[0-9]{1,3})? ?\
+                        ([kKmMgGTiBb%/ µé1.-]|bit|ps|/s|ns|min|h|days|records){0,3}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn what_is_read_is_spelt_so_that_it_reads_back(text in TEXT, kind in select(&[Size, Time, Bandwidth, Rate, Share, Number])) {
+            if let Ok(value) = kind.parse(&text) {
+                let again = kind.parse(&kind.spell(value))?;
+                prop_assert!((again - value).abs() <= 1e-11 * value.abs() + f64::MIN_POSITIVE, "{value} became {again}");
+                prop_assert!(!kind.show(value).contains("NaN"));
+            }
+        }
+    }
 
     #[test]
     fn every_spelling_is_read_and_written_back() {

@@ -5,6 +5,8 @@ use std::fmt;
 use derive_more::{Add, AddAssign, Sum};
 use serde::Serialize;
 
+use crate::units::counted;
+
 /// An amount of what YARN hands out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Add, AddAssign, Sum)]
 pub struct Resource {
@@ -43,13 +45,7 @@ impl Resource {
 
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} MB and {} vcore{}",
-            self.memory_mb,
-            self.vcores,
-            if self.vcores == 1 { "" } else { "s" }
-        )
+        write!(f, "{} MB and {}", self.memory_mb, counted(self.vcores, "vcore"))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::admission::{Account, Books};
+use super::admission::{Account, Book, Books};
 use super::{Config, Resource};
 use crate::units::{ApplicationId, NodeId};
 
@@ -262,10 +262,11 @@ impl Scheduler {
         books.note_asking(account, true);
         let mut free: Vec<Resource> = self.nodes.iter().filter(|node| node.alive).map(Node::free).collect();
         // Nodes take turns, as their heartbeats do. One that is too full once stays so, and drops out.
-        let mut turns = [(); 2].map(|()| (0..free.len()).collect::<VecDeque<_>>());
+        let mut master_turn: VecDeque<_> = (0..free.len()).collect();
+        let mut worker_turn = master_turn.clone();
         let mut grant = |is_master: bool| {
             let (amount, turn) =
-                (if is_master { master } else { worker }, &mut turns[usize::from(is_master)]);
+                if is_master { (master, &mut master_turn) } else { (worker, &mut worker_turn) };
             if amount.memory_mb == 0 || books.block(account, amount, is_master).is_some() {
                 return false;
             }
@@ -282,9 +283,9 @@ impl Scheduler {
 
     /// Use against limits of each leaf queue.
     pub fn queues(&self) -> Vec<QueueUse> {
-        let leaves = self.books.queues.iter().enumerate().filter(|(_, (queue, _))| queue.is_leaf);
+        let leaves = self.books.queues.iter().enumerate().filter(|(_, book)| book.queue.is_leaf);
         leaves
-            .map(|(index, (queue, held))| QueueUse {
+            .map(|(index, Book { queue, held })| QueueUse {
                 name: queue.path.clone(),
                 used: held.all,
                 guaranteed: self.books.guaranteed(index),

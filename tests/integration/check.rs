@@ -1,6 +1,7 @@
 //! `slotsim check`: the shipped rules, and the guard itself.
 
 mod baseline;
+mod fuzz;
 mod refusals;
 mod shipped;
 
@@ -117,6 +118,36 @@ fn the_command_carries_cases_formulas_and_options_but_no_secret() {
     assert!(!output.stdout.contains("hunter2"));
     let row = bench.reproduce(&output.json()["rules"][0]["assertions"][0]["counterexample"]["command"]);
     assert!(row["slots_total"] == 120 && row["spill_bytes"].as_f64() > Some(0.0), "{row}");
+}
+
+#[test]
+fn options_win_over_the_rules_settings_however_they_are_spelt() {
+    let bench = Bench::new(&format!("[set]\nflink.slots = 20\n[sweep]\n{NO_SPILL}"));
+    bench.write("flink-conf.yaml", "taskmanager.numberOfTaskSlots: 30\njobmanager.memory.process.size: 2g");
+    assert_eq!(bench.assertion().0, 0);
+    for [option, value] in [
+        ["--set", "flink.slots=30"],
+        ["-D", "taskmanager.numberOfTaskSlots=30"],
+        ["--command", "yarn-session.sh -s 30"],
+        ["--flink-conf", "flink-conf.yaml"],
+    ] {
+        let rules = bench.check(&["--format", "json", option, value]).json()["rules"].take();
+        let row = bench.reproduce(&rules[0]["assertions"][0]["counterexample"]["command"]);
+        assert_eq!(row["slots_total"], 120, "{option}");
+    }
+}
+
+#[test]
+fn the_command_keeps_a_swept_name_above_the_key_that_its_case_sets() {
+    let case = "[[case]]\nname = 'c'\nset.flink.config.taskmanager.memory.managed.size = '20g'\n";
+    let bench = Bench::new(&format!("{case}[sweep]\nflink.managed_fraction = [0.1]\n{NO_SPILL}"));
+    let row = bench.reproduce(&bench.assertion().1["counterexample"]["command"]);
+    assert!(row["spill_bytes"].as_f64() > Some(0.0), "{row}");
+}
+
+#[test]
+fn the_manual_lists_every_field() {
+    crate::scenario::assert_fields("docs/checks.md", &slotsim::study::rules::field_reference());
 }
 
 #[test]

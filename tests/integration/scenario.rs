@@ -2,14 +2,17 @@
 
 mod bad_input;
 mod claims;
-mod fuzz;
+pub mod fuzz;
 mod layers;
 
 use std::path::Path;
 
+use slotsim::model::Detail;
 use slotsim::model::input::{Exchange, Fault, Mode};
 use slotsim::origin::{Origin, Problems};
+use slotsim::results::Code;
 use slotsim::scenario::{self, Options, Scenario};
+use slotsim::study::sweep;
 use slotsim::units::{ApplicationId, ByteRate, Bytes, Instant, NodeId, RecordRate, Seconds};
 
 pub const SORT: &str = r#"format = 1
@@ -47,6 +50,10 @@ fn read(text: &str) -> Scenario {
 
 fn pairs(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+}
+
+fn varying(axes: &[(&str, &str)]) -> Options {
+    Options { vary: pairs(axes), ..Options::default() }
 }
 
 fn flag() -> Origin {
@@ -179,17 +186,20 @@ fn ranges_keep_their_ends_and_their_units() {
         ("job.sort.operator.read.cpu", "500ns..1.5us:500ns", "500 ns 1 us 1.5 us"),
         ("flink.config.taskmanager.memory.network.max", "512m..1g:256m", "512m 768m 1g"),
         ("flink.config.heartbeat.timeout", "1s..2s:500ms", "1 s 1500 ms 2 s"),
+        ("flink.config.a", "-0.3..0:0.1", "-0.3 -0.2 -0.1 0"),
+        ("flink.config.a", "1ms..2ms:500us", "1 ms 1500000 ns 2 ms"),
+        ("flink.config.a", "1g..1.1g:0.1g", "1g 1181116006b"),
+        ("goal.headroom", "50%..150%:50%", "0.5 1 1.5"),
         ("flink.version", "1.9, 1.20", "1.9 1.20"),
     ] {
-        let scenario = parse(SORT, &Options { vary: pairs(&[(path, range)]), ..Options::default() }).unwrap();
+        let scenario = parse(SORT, &varying(&[(path, range)])).unwrap();
         assert_eq!(itertools::join(&scenario.grid().axes[0].values, " "), values);
     }
 }
 
 #[test]
 fn a_million_points_are_reached_by_index() {
-    let vary = pairs(&[("cluster.nodes", "1..1000"), ("seed", "1..1000")]);
-    let scenario = parse(SORT, &Options { vary, ..Options::default() }).unwrap();
+    let scenario = parse(SORT, &varying(&[("cluster.nodes", "1..1000"), ("seed", "1..1000")])).unwrap();
     assert_eq!((scenario.grid().points(), scenario.replications()), (1_000_000, 1));
     let simulation = scenario.point(123_456).simulation().unwrap();
     assert_eq!((simulation.cluster.groups[0].nodes, simulation.seed), (124, 457));
@@ -222,8 +232,31 @@ fn every_shipped_file_is_built_in() {
 
 #[test]
 fn the_manual_lists_every_field() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/scenarios.md");
-    let page = std::fs::read_to_string(path).unwrap();
-    let (prose, _) = page.split_once("### Top level").unwrap();
-    crate::support::assert_page("docs/scenarios.md", &(prose.to_owned() + &scenario::field_reference()));
+    assert_fields("docs/scenarios.md", &scenario::field_reference());
+}
+
+/// Fails unless a page ends with this reference.
+#[track_caller]
+pub fn assert_fields(page: &str, reference: &str) {
+    let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
+    let (prose, _) = text.split_once("### Top level").unwrap();
+    crate::support::assert_page(page, &format!("{prose}{reference}"));
+}
+
+#[test]
+fn an_axis_that_an_option_replaces_does_not_count() {
+    let text = format!("{SORT}[sweep]\nseed = '1..1000000'\nflink.slots = '1..9'");
+    assert_eq!(parse(&text, &varying(&[("seed", "1,2")])).unwrap().grid().points(), 18);
+}
+
+#[test]
+fn a_sweep_that_changes_nothing_is_a_finding_unless_nothing_runs() {
+    let is_found = |memory| {
+        let options = varying(&[("title", "a,b"), ("flink.taskmanager_memory", memory)]);
+        let scenario = parse(SORT, &options).unwrap();
+        let done =
+            sweep::run::<Problems>(&scenario, sweep::plan(&scenario), Detail::Summary, &|| (), |_, _| Ok(()));
+        done.unwrap().findings.iter().any(|finding| finding.code == Code::SweepHasNoEffect)
+    };
+    assert_eq!(["8g", "100m"].map(is_found), [true, false]);
 }

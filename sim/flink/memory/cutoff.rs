@@ -6,6 +6,7 @@
 use super::{
     Chosen, JobManagerMemory, NETWORK_KEYS, Share, TaskManagerMemory, counted_network, mb, proper_fraction,
 };
+use crate::flink::names::OLD_MANAGED_FRACTION as MANAGED_FRACTION;
 use crate::flink::reader::Reader;
 use crate::flink::refusal::{Fault, Fix};
 use crate::flink::{Feature, Name, network};
@@ -13,7 +14,6 @@ use crate::jvm::Jvm;
 use crate::units::Bytes;
 
 const MANAGED_SIZE: &str = "taskmanager.memory.size";
-const MANAGED_FRACTION: &str = "taskmanager.memory.fraction";
 
 /// What a TaskManager holds when it measures its free heap. Real ones on 1.9 showed 6 to 44 MiB.
 const HEAP_AT_START: Bytes = Bytes::mib(20);
@@ -39,7 +39,7 @@ fn times(size: Bytes, fraction: f32) -> Bytes {
 /// The part that is `fraction` of a whole, given the rest.
 fn beside(rest: Bytes, fraction: f32) -> Bytes {
     let fraction = f64::from(fraction);
-    Bytes(((rest.0 as f64 / (1.0 - fraction) * fraction) as u64).min(1 << 60))
+    Bytes((rest.0 as f64 / (1.0 - fraction) * fraction) as u64).min(Bytes::CEILING)
 }
 
 fn whole_mib(size: Bytes) -> Bytes {
@@ -100,7 +100,7 @@ impl<'a> Settings<'a> {
             reader.or(MANAGED_SIZE, Bytes::ZERO)?
         };
         let network = match counted_network(reader)? {
-            Some(size) => Share { fraction: 0.0, min: size, max: size, keys: NETWORK_KEYS },
+            Some(size) => Share::counted(size),
             None => Share {
                 fraction: proper_fraction(reader, NETWORK_KEYS[0])?,
                 ..Share::read(reader, NETWORK_KEYS)?
@@ -191,14 +191,18 @@ impl<'a> Settings<'a> {
                 .chosen
                 .too_small(format!("Network memory ({}) is too large to leave a heap", mb(network))));
         }
-        let direct = if self.reader.has(Feature::NetworkOffHeap) { process - jvm_heap } else { java };
+        let direct = if self.reader.has(Feature::DirectLimitBesideHeap) {
+            (!self.network_on_heap()).then(|| process - jvm_heap)
+        } else {
+            Some(java)
+        };
         Ok(TaskManagerMemory {
             process,
             network,
             managed,
             cutoff: self.reader.on_yarn.then_some(process - java),
             jvm_heap,
-            jvm_direct: self.reader.on_yarn.then_some(direct),
+            jvm_direct: direct.filter(|_| self.reader.on_yarn),
             managed_on_heap: !self.off_heap,
             network_on_heap: self.network_on_heap(),
             ..TaskManagerMemory::default()
@@ -208,7 +212,11 @@ impl<'a> Settings<'a> {
     /// The started TaskManager's own sizes: its managed memory, and its network pool, which is returned.
     pub fn start(&self, memory: &mut TaskManagerMemory, jvm: &Jvm, slots: u32) -> Result<Bytes, Fault> {
         let heap = jvm.max_memory();
-        let on_heap = if memory.network_on_heap { memory.network } else { Bytes::ZERO };
+        let mut free = heap.saturating_sub(HEAP_AT_START);
+        if memory.network_on_heap {
+            memory.network = self.network.limit(times(free, self.network.fraction));
+            free = free.saturating_sub(memory.network);
+        }
         let managed = if self.fixed_by_master() && memory.managed >= Bytes::mib(1) {
             if self.managed_size.is_none() {
                 proper_fraction(self.reader, MANAGED_FRACTION)?;
@@ -218,10 +226,7 @@ impl<'a> Settings<'a> {
             memory.managed = match self.managed_size {
                 Some(size) => whole_mib(size),
                 None if self.off_heap => beside(heap, proper_fraction(self.reader, MANAGED_FRACTION)?),
-                None => times(
-                    heap.saturating_sub(on_heap + HEAP_AT_START),
-                    proper_fraction(self.reader, MANAGED_FRACTION)?,
-                ),
+                None => times(free, proper_fraction(self.reader, MANAGED_FRACTION)?),
             };
             memory.managed
         };

@@ -5,18 +5,21 @@ use itertools::Itertools;
 use super::{
     Chosen, JobManagerMemory, NETWORK_KEYS, Share, TaskManagerMemory, counted_network, fraction, mb,
 };
+use crate::flink::names::MANAGED_FRACTION;
 use crate::flink::reader::Reader;
 use crate::flink::refusal::{Fault, Fix};
 use crate::flink::{Feature, Name};
 use crate::units::Bytes;
 
 const MANAGED_SIZE: &str = "taskmanager.memory.managed.size";
-const MANAGED_FRACTION: &str = "taskmanager.memory.managed.fraction";
-const FIXED_POOLS: [(&str, &str); 3] = [
-    ("framework heap", "taskmanager.memory.framework.heap.size"),
-    ("framework off-heap", "taskmanager.memory.framework.off-heap.size"),
-    ("task off-heap", "taskmanager.memory.task.off-heap.size"),
-];
+
+/// A part of Flink's memory, with the key that sizes it.
+#[derive(Clone, Copy)]
+struct Pool {
+    name: &'static str,
+    key: &'static str,
+    size: Bytes,
+}
 
 /// The keys in which the two kinds of process differ.
 struct Role {
@@ -105,17 +108,21 @@ struct Totals {
 
 impl Totals {
     fn read(reader: &Reader<'_>, role: &'static Role) -> Result<Self, Fault> {
-        let keys = role.name.keys_of_any_release();
+        let [heap, flink, process, ..] = *role.name.size_keys();
         // The old heap keys stand for the container on YARN, and for less in Flink's own scripts.
-        let old_means = if reader.on_yarn { 2 } else { usize::from(role.name == Name::TaskmanagerMemory) };
-        let size = |index: usize| match Chosen::read(reader, keys[index])? {
-            None if index == old_means => Chosen::old_heap(reader, role.name),
+        let old_means = match role.name {
+            _ if reader.on_yarn => process,
+            Name::TaskmanagerMemory => flink,
+            _ => heap,
+        };
+        let size = |key| match Chosen::read(reader, key)? {
+            None if key == old_means => Chosen::old_heap(reader, role.name),
             chosen => Ok(chosen),
         };
         Ok(Self {
-            process: size(2)?,
-            flink: size(1)?,
-            heap: size(0)?,
+            process: size(process)?,
+            flink: size(flink)?,
+            heap: size(heap)?,
             metaspace: reader.get(role.metaspace)?,
             overhead: Share::read(reader, role.overhead)?,
             role,
@@ -132,8 +139,7 @@ impl Totals {
             let key = self.role.name.key(reader.version);
             let cause =
                 format!("No size is given for the {title}, and Flink {} has no default", reader.version);
-            let shipped = if self.role.name == Name::TaskmanagerMemory { "1728m" } else { "1600m" };
-            return Err(Fault::new(key, cause).or(Fix::exactly(key, shipped)));
+            return Err(Fault::new(key, cause).or(Fix::exactly(key, self.role.name.shipped_size())));
         };
         let overhead = self.overhead.of_whole(process.size);
         if self.metaspace + overhead > process.size {
@@ -164,23 +170,18 @@ impl Totals {
 }
 
 /// What is left of Flink's memory after `pools`.
-fn remainder(
-    reader: &Reader<'_>,
-    flink: Bytes,
-    total: Chosen,
-    pools: &[(&str, &'static str, Bytes)],
-) -> Result<Bytes, Fault> {
-    let sum: Bytes = pools.iter().map(|pool| pool.2).sum();
+fn remainder(reader: &Reader<'_>, flink: Bytes, total: Chosen, pools: &[Pool]) -> Result<Bytes, Fault> {
+    let sum: Bytes = pools.iter().map(|pool| pool.size).sum();
     if sum <= flink {
         return Ok(flink - sum);
     }
-    let present = || pools.iter().filter(|pool| pool.2 > Bytes::ZERO);
-    let list = present().map(|(name, _, size)| format!("{name} {}", mb(*size))).join(", ");
+    let present = || pools.iter().filter(|pool| pool.size > Bytes::ZERO);
+    let list = present().map(|Pool { name, size, .. }| format!("{name} {}", mb(*size))).join(", ");
     let cause =
         format!("The pools ({list}) exceed the {} of Flink's memory that `{}` gives", mb(flink), total.key);
     let smaller =
-        present().filter(|pool| reader.is_set(pool.1)).sorted_by_key(|pool| std::cmp::Reverse(pool.2));
-    let smaller = smaller.flat_map(|&(_, key, size)| match reader.given(key) {
+        present().filter(|pool| reader.is_set(pool.key)).sorted_by_key(|pool| std::cmp::Reverse(pool.size));
+    let smaller = smaller.flat_map(|&Pool { key, size, .. }| match reader.given(key) {
         Ok(Some(fraction)) if key.ends_with("fraction") => vec![Fix::fraction(key, fraction, 1)],
         // A pool that is left over has a least and a greatest size, so too small a guess can fail too.
         _ => [1, 65, 512]
@@ -196,13 +197,16 @@ pub(in crate::flink) fn taskmanager(
     slots: u32,
 ) -> Result<(TaskManagerMemory, Bytes, Chosen), Fault> {
     let totals = Totals::read(reader, &TASKMANAGER)?;
-    let mut pools = Vec::with_capacity(6);
-    for (name, key) in FIXED_POOLS {
-        pools.push((name, key, reader.get::<Bytes>(key)?));
-    }
-    let [framework_heap, framework_off_heap, task_off_heap] = [0, 1, 2].map(|index| pools[index].2);
+    let fixed = |name, key| Ok::<_, Fault>(Pool { name, key, size: reader.get(key)? });
+    let fixed_pools = [
+        fixed("framework heap", "taskmanager.memory.framework.heap.size")?,
+        fixed("framework off-heap", "taskmanager.memory.framework.off-heap.size")?,
+        fixed("task off-heap", "taskmanager.memory.task.off-heap.size")?,
+    ];
+    let [framework_heap, framework_off_heap, task_off_heap] = fixed_pools.map(|pool| pool.size);
+    let mut pools = Vec::from(fixed_pools);
     let share = match counted_network(reader)? {
-        Some(size) => Share { fraction: 0.0, min: size, max: size, keys: NETWORK_KEYS },
+        Some(size) => Share::counted(size),
         None => Share::read(reader, NETWORK_KEYS)?,
     };
     let managed_size = reader.given::<Bytes>(MANAGED_SIZE)?;
@@ -218,14 +222,16 @@ pub(in crate::flink) fn taskmanager(
                 Some(size) => (MANAGED_SIZE, size),
                 None => (MANAGED_FRACTION, scale(flink, fraction(reader, MANAGED_FRACTION)?.into())),
             };
-            pools.push(("managed", key, managed));
+            pools.push(Pool { name: "managed", key, size: managed });
             if let Some(heap) = totals.heap {
-                pools.push(("task heap", heap.key, heap.size));
+                pools.push(Pool { name: "task heap", key: heap.key, size: heap.size });
                 let rest = remainder(reader, flink, total, &pools)?;
                 (heap.size, managed, share.left_over(reader, "network memory", rest, total)?, total)
             } else {
                 let network = share.of_whole(flink);
-                pools.push(("network", share.keys[usize::from(network == share.min)], network));
+                let [fraction_key, min_key, _] = share.keys;
+                let key = if network == share.min { min_key } else { fraction_key };
+                pools.push(Pool { name: "network", key, size: network });
                 (remainder(reader, flink, total, &pools)?, managed, network, total)
             }
         }
@@ -263,7 +269,12 @@ pub(in crate::flink) fn jobmanager(reader: &Reader<'_>) -> Result<(JobManagerMem
     let (heap, off_heap, total) = match (totals.heap, totals.flink) {
         (Some(heap), None) => (heap.size, configured, totals.process.unwrap_or(heap)),
         (Some(heap), Some(flink)) => {
-            let rest = remainder(reader, flink.size, flink, &[("heap", heap.key, heap.size)])?;
+            let rest = remainder(
+                reader,
+                flink.size,
+                flink,
+                &[Pool { name: "heap", key: heap.key, size: heap.size }],
+            )?;
             if rest != configured && reader.is_set(OFF_HEAP) {
                 let (heap, off_heap, size) = (mb(heap.size), mb(configured), mb(flink.size));
                 let cause = format!(

@@ -7,7 +7,7 @@ use crate::scenario::fields::{MAX_CORES, MAX_NODES};
 use crate::scenario::files::Files;
 use crate::scenario::view::View;
 use crate::units::{ByteRate, Bytes};
-use crate::yarn::{self, Resource, Source};
+use crate::yarn::{self, Offer, Resource, Source};
 
 /// The most nodes to consider where a goal leaves their number open and names no limit.
 const OPEN_NODES: u32 = 100;
@@ -17,13 +17,6 @@ const RAM_FACTOR: f64 = 1.125;
 
 /// What a NodeManager offers when its files do not say.
 const STOCK_OFFER: Resource = Resource { memory_mb: 8192, vcores: 8 };
-
-/// What Hadoop's keys say that a NodeManager offers.
-#[derive(Clone, Copy, Default)]
-pub struct Offer {
-    memory_mb: Option<u64>,
-    vcores: Option<u64>,
-}
 
 pub fn cluster_and_yarn(root: &View<'_>, files: &Files) -> (Cluster, yarn::Config) {
     let (settings, source, offer) = hadoop(root, files);
@@ -58,14 +51,18 @@ fn hadoop(root: &View<'_>, files: &Files) -> (Vec<Setting>, Source, Offer) {
             root.notes.find(&hadoop.findings);
         }
     }
-    let (memory_mb, vcores) = root.notes.keep(yarn::node_offer(&settings)).unwrap_or_default();
+    let offer = root.notes.keep(Offer::of(&settings)).unwrap_or_default();
     if table.leaf("conf").is_none() {
-        return (settings, Source::Scenario, Offer { memory_mb, vcores });
+        return (settings, Source::Scenario, offer);
     }
     // Hadoop's default vcores say less about a node than its stated cores do.
     let has_cores = root.inner("cluster").is_some_and(|cluster| cluster.has("cores") || cluster.has("group"));
-    let vcores = vcores.or((!has_cores).then_some(STOCK_OFFER.vcores));
-    (settings, Source::HadoopFiles, Offer { memory_mb: memory_mb.or(Some(STOCK_OFFER.memory_mb)), vcores })
+    let vcores = offer.vcores.or((!has_cores).then_some(STOCK_OFFER.vcores));
+    (
+        settings,
+        Source::HadoopFiles,
+        Offer { memory_mb: offer.memory_mb.or(Some(STOCK_OFFER.memory_mb)), vcores },
+    )
 }
 
 /// The most nodes that the goal allows, if it leaves their number open.
@@ -90,12 +87,13 @@ fn cluster(root: &View<'_>, view: &View<'_>, offer: Offer) -> Cluster {
             })
             .collect(),
     };
-    let nodes: u32 = groups.iter().map(|group| group.nodes).sum();
+    let cluster = Cluster { groups, checkpoint_store: view.number("checkpoint_store").map(ByteRate) };
+    let nodes = cluster.nodes();
     if nodes > MAX_NODES {
         let message = format!("the cluster has {nodes} nodes, past the limit of {MAX_NODES}");
         view.refuse("group", message, "simulate only the part that the applications can use");
     }
-    Cluster { groups, checkpoint_store: view.number("checkpoint_store").map(ByteRate) }
+    cluster
 }
 
 /// One kind of node. `open` stands in for a missing count.

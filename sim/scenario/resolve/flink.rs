@@ -1,9 +1,12 @@
 //! One application's Flink settings, merged from its layers.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::flink::{Config, Install, Name, Platform, Version};
 use crate::formats::QUEUE_KEY;
+use crate::formats::command::Command;
 use crate::origin::{Origin, Problem};
 use crate::results::sweep::Value;
 use crate::scenario::Scenario;
@@ -137,15 +140,21 @@ fn submit(view: &View<'_>, root: &Table, Item { source, leaf, .. }: &Item<'_>) -
     }
 }
 
+/// The commands that can be read, the strongest first, each with its field.
+fn commands<'a>(
+    scenario: &Scenario,
+    view: &View<'_>,
+    items: &[Item<'a>],
+) -> impl Iterator<Item = (Arc<Command>, &'a Leaf)> {
+    items.iter().rev().filter_map(|item| {
+        Some((scenario.files.command(submit(view, &scenario.root, item)?).ok()?, item.leaf))
+    })
+}
+
 /// As given, or as a log or a command's path shows it, or assumed.
 fn version(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Version {
     let in_log = || scenario.files.logs.iter().find_map(|log| log.version.clone());
-    let in_command = || {
-        items.iter().rev().find_map(|item| {
-            let command = scenario.files.command(submit(view, &scenario.root, item)?).ok()?;
-            command.version_hint()
-        })
-    };
+    let in_command = || commands(scenario, view, items).find_map(|(command, _)| command.version_hint());
     if !view.has("version")
         && let Some((version, origin)) = in_log().or_else(in_command)
     {
@@ -155,21 +164,26 @@ fn version(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Version 
     view.word("version").expect("versions are checked as they are read, and there is a default")
 }
 
-/// As given, or as a log shows it unless a command submits to YARN.
+/// As given, or as the last command or else a log shows it.
 fn platform(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>]) -> Platform {
-    let is_submitted = items.iter().any(|item| item.rank().form == Form::Command);
-    let is_logged = scenario.files.logs.iter().find_map(|log| log.platform) == Some(Platform::Standalone);
-    if is_logged && !is_submitted && !view.has("deployment") {
-        view.note("deployment", || {
-            (Value::Text("standalone".into()), Origin::Assumed("as the log shows".into()))
-        });
+    let commanded = || {
+        commands(scenario, view, items)
+            .next()
+            .map(|(command, leaf)| (command.platform(), leaf.origin.clone()))
+    };
+    let logged = || {
+        Some((
+            scenario.files.logs.iter().find_map(|log| log.platform)?,
+            Origin::Assumed("as the log shows".into()),
+        ))
+    };
+    if !view.has("deployment")
+        && let Some((Platform::Standalone, origin)) = commanded().or_else(logged)
+    {
+        view.note("deployment", || (Value::Text("standalone".into()), origin));
         return Platform::Standalone;
     }
-    if view.text("deployment").as_deref() == Some("standalone") {
-        Platform::Standalone
-    } else {
-        Platform::Yarn
-    }
+    view.word("deployment").unwrap_or_default()
 }
 
 fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut Install) {
@@ -181,7 +195,7 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
             has_file = true;
         }
     }
-    let mut asked = None;
+    let (mut asked, mut workers) = (None, None);
     for items in items.chunk_by(|one, next| one.rank() == next.rank()) {
         let mut layer = Config::default();
         for item @ Item { source, leaf, .. } in items {
@@ -192,6 +206,7 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
                         .iter()
                         .for_each(|line| layer.load(&line.key, &line.value, line.origin.clone()));
                     notes.find(&conf.findings);
+                    workers = conf.workers.clone().or(workers);
                     install.refusal = conf.refusal.clone().or(install.refusal.take());
                 }
                 Source::Command | Source::Script => {
@@ -204,7 +219,10 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
                         .for_each(|flag| layer.set(&flag.key, &flag.value, flag.origin.clone()));
                     notes.find(&submission.findings);
                     install.refusal = submission.refusal.clone().or(install.refusal.take());
-                    asked = submission.taskmanagers.map(|count| (count, *leaf)).or(asked);
+                    asked = submission
+                        .taskmanagers
+                        .map(|count| (count, leaf.layer, leaf.origin.clone()))
+                        .or(asked);
                 }
                 Source::Key(key) => layer.set(key, &leaf.value.to_string(), leaf.origin.clone()),
                 Source::Name(_) => {}
@@ -221,9 +239,16 @@ fn merge(scenario: &Scenario, view: &View<'_>, items: &[Item<'_>], install: &mut
             _ => install.config.overlay(version, &layer),
         }
     }
-    install.taskmanagers = match (asked, view.leaf("taskmanagers")) {
-        (Some((count, command)), field) if field.is_none_or(|field| field.layer < command.layer) => {
-            view.note("taskmanagers", || (Value::Number(count.into()), command.origin.clone()));
+    // `start-cluster.sh` starts one on each listed worker, unless the scenario or the command says how many.
+    let starts_workers = || {
+        commands(scenario, view, items)
+            .next()
+            .is_some_and(|(command, _)| command.platform() == Platform::Standalone)
+    };
+    let listed = workers.filter(|_| starts_workers()).map(|(count, origin)| (count, Layer::FILE, origin));
+    install.taskmanagers = match (asked.or(listed), view.leaf("taskmanagers")) {
+        (Some((count, layer, origin)), field) if field.is_none_or(|field| field.layer < layer) => {
+            view.note("taskmanagers", || (Value::Number(count.into()), origin));
             Some(count)
         }
         _ => view.count("taskmanagers"),

@@ -61,7 +61,7 @@ fn is_after_the_end(at: Instant, simulation: &Simulation) -> bool {
 
 fn node(view: &View<'_>, simulation: &Simulation) -> Option<NodeId> {
     let number = view.count("node")?;
-    let nodes: u32 = simulation.cluster.groups.iter().map(|group| group.nodes).sum();
+    let nodes = simulation.cluster.nodes();
     if number > nodes {
         view.refuse(
             "node",

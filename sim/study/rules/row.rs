@@ -40,7 +40,7 @@ pub(super) struct Row {
     pub result: JobResult,
     /// The values of the names that the rule uses.
     pub names: Names,
-    pub cores: u64,
+    pub cores: u32,
     pub notes: Vec<String>,
     inputs: String,
 }
@@ -109,8 +109,7 @@ impl Coverage {
             let message = format!("at {}: {error}", label(&place));
             Problem::new(rule.origin.clone(), message, "change or leave out this point; it has no result")
         })?;
-        let groups = resolved.simulation.cluster.groups.iter();
-        let cores = groups.map(|group| u64::from(group.nodes) * u64::from(group.cores)).sum();
+        let cores = resolved.simulation.cluster.cores();
         let inputs = checksum(&resolved);
         let row = |result: &JobResult| {
             let job = (run.jobs.len() > 1).then(|| text("job", &result.job));

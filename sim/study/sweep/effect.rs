@@ -12,16 +12,23 @@ use crate::results::{Code, Finding, Run};
 pub struct Effects<'a> {
     grid: &'a Grid,
     sums: Vec<Vec<u64>>,
+    /// Where every point fails, the cause of that is the news.
+    any_runs: bool,
 }
 
 impl<'a> Effects<'a> {
     pub fn new(grid: &'a Grid) -> Self {
-        Self { grid, sums: grid.axes.iter().map(|axis| vec![0; axis.values.len()]).collect() }
+        Self {
+            grid,
+            any_runs: false,
+            sums: grid.axes.iter().map(|axis| vec![0; axis.values.len()]).collect(),
+        }
     }
 
     pub fn add(&mut self, index: usize, run: &Run) {
         let mut result = DefaultHasher::new();
         for job in &run.jobs {
+            self.any_runs |= job.outcome.runs();
             (job.outcome, job.limit.kind).hash(&mut result);
             job.metrics.iter().for_each(|(_, value)| result.write_u64(value.map_or(u64::MAX, f64::to_bits)));
         }
@@ -41,7 +48,7 @@ impl<'a> Effects<'a> {
             .axes
             .iter()
             .zip(&self.sums)
-            .filter(|(_, sums)| sums.len() > 1 && sums.iter().all_equal());
+            .filter(|(_, sums)| self.any_runs && sums.len() > 1 && sums.iter().all_equal());
         idle.map(|(axis, sums)| {
             Finding::new(
                 Code::SweepHasNoEffect,

@@ -38,7 +38,7 @@ fn condition(field: &str, simulation: &Simulation, run: &Run, job: &Job, result:
         "parallelism" => Some(job.parallelism.unwrap_or(setup.scheduling.parallelism).into()),
         "taskmanagers" => result.metrics.get(Metric::Taskmanagers),
         "slots" => Some(setup.slots.into()),
-        "nodes" => Some(simulation.cluster.groups.iter().map(|group| f64::from(group.nodes)).sum()),
+        "nodes" => Some(simulation.cluster.nodes().into()),
         "taskmanager_memory" => Some(memory.process.volume().0),
         "heap" => Some(memory.jvm_heap.volume().0),
         "managed_per_slot" => Some(memory.managed_per_slot.volume().0),

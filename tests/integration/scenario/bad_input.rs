@@ -2,7 +2,7 @@
 
 use slotsim::scenario::Options;
 
-use super::{SORT, pairs, parse};
+use super::{SORT, parse, varying};
 
 #[track_caller]
 fn problems(text: &str) -> Vec<String> {
@@ -55,6 +55,23 @@ fn one_mistake_gives_one_problem() {
         ),
         (last, &after("[[event]]\nat = \"1 s\"\nlose = \"node\"\nnode = 5"), 26, "no node 5"),
         (last, &after("[[event]]\nlose = \"node\""), 23, "either `at` or `every`"),
+        (last, &after("[goal]\nheadroom = 30"), 24, "write \"30%\""),
+        (last, &after("[sweep]\nflink.slots = [1]\n'flink.slots' = [2]"), 25, "set twice"),
+        // Only the last value of each of the two is at fault.
+        (
+            last,
+            &after("[sweep]\ncluster.ram = ['1t', '200g']\ncluster.memory = '100g..300g:1g'"),
+            24,
+            "less than",
+        ),
+        (
+            last,
+            &after(
+                "[sweep]\ncluster.ram = ['1t', '200g']\n[[case]]\nname = 'a'\n[[case]]\nname = 'b'\nset.cluster.memory = '300g'",
+            ),
+            24,
+            "less than",
+        ),
         (last, &after("[constants]\nwarmup_cpu = \"1 s\""), 24, "did you mean `warm_up_cpu`?"),
     ] {
         let problems = problems(&SORT.replacen(right, wrong, 1));
@@ -82,7 +99,7 @@ fn bad_ranges_are_refused() {
         ("2g..8g:5", "bad step"),
         ("", "empty"),
     ] {
-        let options = Options { vary: pairs(&[("flink.taskmanager_memory", range)]), ..Options::default() };
+        let options = varying(&[("flink.taskmanager_memory", range)]);
         let problems = parse(SORT, &options).unwrap_err().to_string();
         assert!(problems.starts_with("--vary: ") && problems.contains(words), "{problems}");
     }
@@ -92,6 +109,9 @@ fn bad_ranges_are_refused() {
 fn input_past_a_limit_is_refused() {
     let operators = SORT.to_owned() + &"[[job.operator]]\n".repeat(2000);
     assert!(problems(&operators)[0].contains("past the limit of 2000"));
+    let inputs = format!("{SORT}inputs = [{}]", "'read',".repeat(2001));
+    assert!(problems(&inputs)[0].contains("past the limit of 2000"));
+    assert!(problems(&format!("flink.config.{}.a = 1", "k".repeat(999)))[0].contains("limit of 1000 bytes"));
     let axes: String = (0..101).map(|number| format!("sweep.flink.config.key{number} = [1]\n")).collect();
     assert!(problems(&axes)[0].contains("limit of 100 settings"));
     for nested in

@@ -1,11 +1,15 @@
 //! Which containers the two schedulers grant, and where.
 
 use itertools::Itertools;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
 use slotsim::origin::Setting;
 use slotsim::units::{ApplicationId, NodeId};
 use slotsim::yarn::{self, Allocations, Container, Resource, Scheduler, Source};
 
 use super::{hadoop, install, resolve, yarn_with};
+use crate::scenario::fuzz::rounds;
 
 const FAIR: (&str, &str) = (
     "yarn.resourcemanager.scheduler.class",
@@ -21,7 +25,9 @@ const fn gib(count: u64, vcores: u64) -> Resource {
     Resource { memory_mb: count * 1024, vcores }
 }
 
-/// Ten nodes of 40 GiB and 8 vcores.
+const NODE: Resource = gib(40, 8);
+
+/// Ten such nodes.
 struct Cluster {
     scheduler: Scheduler,
     submitted: usize,
@@ -29,7 +35,11 @@ struct Cluster {
 
 impl Cluster {
     fn new(keys: &[(&str, &str)]) -> Self {
-        Self { scheduler: Scheduler::new(&yarn_with(keys), &[gib(40, 8); 10]), submitted: 0 }
+        Self::of(&yarn_with(keys))
+    }
+
+    fn of(config: &yarn::Config) -> Self {
+        Self { scheduler: Scheduler::new(config, &[NODE; 10]), submitted: 0 }
     }
 
     fn submit(
@@ -128,6 +138,72 @@ fn masters_wait_for_their_share_though_the_cluster_has_room() {
 }
 
 #[test]
+fn a_users_masters_keep_to_the_share_of_the_queues_guarantee() {
+    // The queue's masters may hold a tenth of the idle cluster, and one user's a tenth of its quarter.
+    let started = |more: &[(&str, &str)], users: &[&str], size| {
+        let mut cluster = Cluster::new(&[&TWO_QUEUES, more].concat());
+        for user in users {
+            cluster.submit("etl", user, gib(size, 1), gib(1, 1), 0);
+        }
+        cluster.settle().len()
+    };
+    assert_eq!(started(&[], &["ann"; 4], 4), 2);
+    assert_eq!(started(&[("yarn.scheduler.capacity.root.etl.user-limit-factor", "-1")], &["ann"; 4], 4), 2);
+    assert_eq!(started(&[("yarn.scheduler.capacity.root.etl.user-limit-factor", "2")], &["ann"; 4], 4), 4);
+    assert_eq!(started(&[], &["ann", "bob"], 12), 1, "only the queue's first application is let off");
+}
+
+#[test]
+fn a_queue_without_a_guarantee_has_no_user_limit() {
+    let spare = [
+        ("yarn.scheduler.capacity.root.etl.capacity", "0"),
+        ("yarn.scheduler.capacity.root.adhoc.capacity", "100"),
+    ];
+    let mut cluster = Cluster::new(&[&TWO_QUEUES[..], &spare].concat());
+    let application = cluster.submit("etl", "ann", gib(2, 1), gib(10, 1), 30);
+    assert_eq!(workers_of(&cluster.settle(), application), 30);
+}
+
+#[test]
+fn any_queue_settings_are_refused_or_keep_to_the_nodes() {
+    let values: Vec<_> = "0|1|-1|50|100|0.5|1e300|2w|0w|0x10|x||fair|drf|50%|1e300%|etl|etl,etl|a.b|[memory=4Gi]|[memory=0,vcores=0]|\
+                          8192 mb, 2 vcores|memory-mb=0|99999999999999999999 mb, 1 vcores".split('|').collect();
+    let of_capacity = "queues capacity maximum-capacity user-limit-factor minimum-user-limit-percent \
+                       maximum-am-resource-percent maximum-applications maximum-allocation-mb ordering-policy";
+    let of_fair =
+        "minResources maxResources weight maxAMShare maxRunningApps schedulingPolicy maxContainerAllocation";
+    let mut random = Pcg64::seed_from_u64(1);
+    let mut accepted = 0;
+    for round in 0..rounds(2000) {
+        let (base, prefix, names) = match round % 2 {
+            0 => (&TWO_QUEUES[..], "yarn.scheduler.capacity", of_capacity),
+            _ => (&[FAIR][..], "allocations", of_fair),
+        };
+        let mut settings = hadoop(base);
+        for _ in 0..random.random_range(1..4) {
+            let queue = ["root", "root.etl", "root.adhoc", "root.etl.etl"].choose(&mut random).unwrap();
+            let name = names.split(' ').choose(&mut random).unwrap();
+            settings.extend(hadoop(&[(
+                &format!("{prefix}.{queue}.{name}"),
+                values.choose(&mut random).unwrap(),
+            )]));
+        }
+        let Ok(config) = yarn::Config::new(&settings, Source::Scenario, None) else { continue };
+        let mut cluster = Cluster::of(&config);
+        let applications =
+            ["etl", "adhoc", "etl"].map(|queue| cluster.submit(queue, queue, gib(2, 1), gib(20, 1), 10));
+        let granted = cluster.settle().into_iter().into_grouping_map_by(|container| container.node);
+        let held = granted.fold(0, |held, _, container| held + container.resource.memory_mb);
+        assert!(held.values().all(|held| *held <= NODE.memory_mb), "{settings:?}");
+        assert!(
+            applications.iter().all(|application| !cluster.scheduler.why_waiting(*application).is_empty())
+        );
+        accepted += 1;
+    }
+    assert!(accepted > rounds(2000) / 5, "only {accepted} reached the scheduler");
+}
+
+#[test]
 fn contending_queues_divide_the_cluster_by_capacity_or_weight() {
     let factors =
         ["etl", "adhoc"].map(|queue| format!("yarn.scheduler.capacity.root.{queue}.user-limit-factor"));
@@ -149,7 +225,7 @@ fn a_fair_queue_keeps_to_its_file() {
     let settings: Vec<Setting> =
         [hadoop(&[FAIR]), queue("", &[], vec![queue("root", &[], vec![etl])]).flatten()].concat();
     let config = yarn::Config::new(&settings, Source::HadoopFiles, None).unwrap();
-    let mut cluster = Cluster { scheduler: Scheduler::new(&config, &[gib(40, 8); 10]), submitted: 0 };
+    let mut cluster = Cluster::of(&config);
     let [first, second] = [(); 2].map(|()| cluster.submit("etl", "ann", gib(2, 1), gib(8, 1), 10));
     assert_eq!(workers_of(&cluster.settle(), first), 6);
     assert!(cluster.scheduler.why_waiting(first).contains("root.etl.maxResources"));

@@ -9,6 +9,7 @@ use slotsim::units::{Bytes, Seconds};
 use slotsim::yarn::{self, Resource, Source};
 
 use super::{install, resolve};
+use crate::scenario::fuzz::rounds;
 
 fn attempt(version: &str, keys: &[(&str, &str)]) -> Result<Setup, String> {
     let mut install = install(version, keys);
@@ -51,6 +52,7 @@ fn heaps_of_old_releases() {
     let heap = |version, mib, more| sized(version, mib, more).taskmanager.memory.jvm_heap.whole_mib();
     assert_eq!(heap("1.1", 50_000, &[]), 37_500);
     assert_eq!(heap("1.3", 30_000, &[]), 22_500);
+    assert_eq!([heap("1.4", 4096, &[]), heap("1.5", 4096, &[])], [3072, 2765]);
     assert_eq!(heap("1.7", 2048, &[]), 1304);
     assert_eq!(heap("1.9", 50_000, &[]), 36_608);
     // 0.7f is a little under 0.7, so 15,749 MB go off the heap.
@@ -59,6 +61,38 @@ fn heaps_of_old_releases() {
     crate::support::assert_near(old.taskmanager.memory.managed.whole_mib() as f64, 25_100.0, 0.001);
     assert_eq!((old.network.buffers, old.taskmanager.granted.unwrap().memory_mb), (2048, 50_176));
     assert!(!old.taskmanager.jvm.compressed_references);
+}
+
+#[test]
+fn before_1_5_buffers_come_out_of_the_free_heap_unless_all_is_off_the_heap() {
+    let args = |version, off_heap| {
+        sized(version, 1024, &[("taskmanager.memory.off-heap", off_heap)]).taskmanager.jvm_args
+    };
+    assert_eq!(args("1.2", "false"), "-Xms424m -Xmx424m -XX:MaxDirectMemorySize=424m");
+    assert_eq!(args("1.4", "false"), "-Xms424m -Xmx424m");
+    assert_eq!(args("1.4", "true"), "-Xms109m -Xmx109m -XX:MaxDirectMemorySize=915m");
+    // A tenth of 3072 MiB less a survivor space of 128 and the 20 in use.
+    assert_eq!(sized("1.4", 4096, &[]).network.buffers, 9356);
+}
+
+#[test]
+fn a_checkpointed_job_restarts_after_its_releases_delay() {
+    for (version, delay) in [("1.4", 10.0), ("1.9", 0.0), ("1.18", 1.0)] {
+        let mut install = install(version, &[("restart-strategy.fixed-delay.delay", "1 min")]);
+        install.config.assume_shipped_sizes(install.version);
+        install.checkpoint_interval = Some(Seconds(60.0));
+        let restart = resolve(&install, &yarn::Config::default(), None).unwrap().recovery.restart;
+        assert_eq!(restart, RestartStrategy::FixedDelay { attempts: u32::MAX, delay: Seconds(delay) });
+    }
+}
+
+#[test]
+fn the_floor_of_768_mb_is_for_flags_only() {
+    let mut install = install("1.3", &[]);
+    install.config.load("jobmanager.heap.mb", "700", Origin::Default);
+    let setup = resolve(&install, &yarn::Config::default(), None).unwrap();
+    assert_eq!(setup.jobmanager.requested.unwrap().memory_mb, 1024);
+    assert!(attempt("1.3", &[("jobmanager.heap.mb", "700")]).is_err());
 }
 
 #[test]
@@ -135,6 +169,7 @@ fn jvm_flags_choose_the_collector_and_can_replace_the_heap() {
     assert_eq!(jvm("1.20", "").collector, Collector::G1);
     assert_eq!(jvm("1.9", "\"-XX:+UseG1GC -Dx=y\"").collector, Collector::G1);
     assert_eq!(jvm("1.1", "-XX:+UseG1GC").collector, Collector::Parallel);
+    assert!(jvm("1.20", "-XX:-UseCompressedOops -XX:+UseCompressedOops").compressed_references);
     assert_eq!(jvm("1.20", "-Xmx40G").heap, Bytes::gib(40));
     assert_eq!([32, 64].map(|cores| jvm("1.20", "").gc_threads(cores)), [23, 43]);
     assert!(attempt("1.20", &[("env.java.opts.all", "-Xmx64m")]).unwrap_err().contains("-Xms"));
@@ -188,41 +223,24 @@ fn a_template_that_was_not_filled_in_is_a_problem_with_its_origin() {
 
 #[test]
 fn any_values_give_pools_that_add_up_or_a_refusal() {
-    let keys: Vec<&str> = ["options.csv", "options_from_source.csv"]
-        .map(|name| {
-            &*std::fs::read_to_string(format!("{}/sim/flink/{name}", env!("CARGO_MANIFEST_DIR")))
-                .unwrap()
-                .leak()
-        })
-        .iter()
+    let tables = [
+        include_str!("../../../sim/flink/options.csv"),
+        include_str!("../../../sim/flink/options_from_source.csv"),
+    ];
+    let keys: Vec<&str> = (tables.iter())
         .flat_map(|text| text.lines().filter_map(|line| line.split(',').next()))
         .filter(|key| {
             ["memory.", "heap", "Slots", "vcores", "numberOf", "cpu"].iter().any(|word| key.contains(word))
         })
         .filter(|key| !key.starts_with("state.") && !key.starts_with("table."))
         .collect();
-    let values = [
-        "0",
-        "1",
-        "-1",
-        "0.5",
-        "0.999",
-        "1e-40",
-        "700",
-        "64m",
-        "1g",
-        "3g",
-        "8000000t",
-        "2147483647",
-        "true",
-        "x",
-        "",
-    ];
-    let entry = (prop::sample::select(keys), prop::sample::select(values.to_vec()));
+    let values: Vec<_> =
+        "0,1,-1,0.5,0.999,1e-40,700,64m,1g,3g,8000000t,2147483647,true,x,".split(',').collect();
+    let entry = (prop::sample::select(keys), prop::sample::select(values));
     let cases = (prop::sample::select(Version::all()), prop::collection::vec(entry, 0..8), any::<bool>());
     let yarn = yarn::Config::default();
     let mut runner = TestRunner::new_with_rng(
-        Cases { failure_persistence: None, ..Cases::with_cases(5000) },
+        Cases { failure_persistence: None, ..Cases::with_cases(rounds(5000) as u32) },
         TestRunner::deterministic().new_rng(),
     );
     let result = runner.run(&cases, |(version, keys, on_yarn)| {

@@ -1,0 +1,135 @@
+//! Whether a container is within the limits of its queue and its user, as Hadoop 3 computes them.
+
+use smallvec::SmallVec;
+
+use super::{Account, Book, Books};
+use crate::yarn::Resource;
+use crate::yarn::queue::Order;
+use crate::yarn::rules::FairRules;
+
+/// The limit that holds a container back, with the queue that has it.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::yarn) enum Block {
+    Maximum(usize),
+    Applications(usize),
+    UserApplications(u64),
+    Masters(Resource),
+    UserMasters(Resource),
+    User(Resource),
+}
+
+impl Books {
+    /// The limit that this container would break, if any. Room on a node is not looked at.
+    pub fn block(&self, account: Account, amount: Resource, is_master: bool) -> Option<Block> {
+        let (leaf, ..) = self.account(account);
+        let over_maximum = |index: &usize| {
+            let Book { queue, held } = &self.queues[*index];
+            let maximum = queue.maximum.of(self.cluster);
+            maximum != self.cluster && !self.calculator.fits(held.all + amount, maximum)
+        };
+        let master = || is_master.then(|| self.master_block(account, amount)).flatten();
+        master()
+            .or_else(|| self.lineage(leaf).find(over_maximum).map(Block::Maximum))
+            .or_else(|| self.user_block(account))
+    }
+
+    fn master_block(&self, account: Account, amount: Resource) -> Option<Block> {
+        let (leaf, ..) = self.account(account);
+        let is_full =
+            |index: &usize| self.queues[*index].held.running >= self.queues[*index].queue.max_applications;
+        self.lineage(leaf).find(is_full).map(Block::Applications).or_else(|| match &self.rules.fair {
+            Some(fair) => self.fair_master_block(fair, account, amount),
+            None => self.capacity_master_block(account, amount),
+        })
+    }
+
+    fn fair_master_block(&self, fair: &FairRules, account: Account, amount: Resource) -> Option<Block> {
+        let (leaf, user, _) = self.account(account);
+        let running = || -> u64 {
+            self.accounts.iter().filter(|((_, name), _)| name == user).map(|(_, held)| held.running).sum()
+        };
+        if let Some(most) = fair.user_limits.get(user).or(fair.user_limits.get(""))
+            && running() >= *most
+        {
+            return Some(Block::UserApplications(*most));
+        }
+        let Book { queue, held } = &self.queues[leaf];
+        let limit = self.fair_master_limit(leaf, queue.master_share?);
+        (!self.calculator.fits(held.masters + amount, limit)).then_some(Block::Masters(limit))
+    }
+
+    fn capacity_master_block(&self, account: Account, amount: Resource) -> Option<Block> {
+        let (leaf, _, own) = self.account(account);
+        let Book { queue, held } = &self.queues[leaf];
+        // A queue's first application always starts. A user's first has no such right.
+        let share = queue.master_share.filter(|_| held.running > 0)?;
+        let guaranteed = self.guaranteed(leaf);
+        let limit = guaranteed.zip(self.within_reach(leaf), u64::max).times(share).rounded_up(self.minimum);
+        if !self.calculator.fits(held.masters + amount, limit) {
+            return Some(Block::Masters(limit));
+        }
+        let (users, _) = self.active_users(leaf);
+        let part = queue.least_user_share.max(1.0 / users as f64).min(1.0);
+        let of_user = queue.user_limit_factor.map_or(1.0, |factor| factor * part);
+        let limit = guaranteed.times(share * of_user).rounded_up(self.minimum);
+        (!self.calculator.fits(own.masters + amount, limit)).then_some(Block::UserMasters(limit))
+    }
+
+    /// What a queue could hold now, given what the others hold.
+    fn within_reach(&self, leaf: usize) -> Resource {
+        let room = |index: usize| self.maximum(index).less(self.queues[index].held.all);
+        self.lineage(leaf).map(room).fold(self.cluster, |least, room| least.zip(room, u64::min))
+            + self.queues[leaf].held.all
+    }
+
+    /// A share of the queue's fair share, which is its weight among the siblings that have work.
+    fn fair_master_limit(&self, leaf: usize, share: f64) -> Resource {
+        let lineage: SmallVec<[usize; 8]> = self.lineage(leaf).collect();
+        let fair_share = lineage.iter().rev().skip(1).fold(self.cluster, |above, &index| {
+            let queue = &self.queues[index].queue;
+            let rivals = self.queues.iter().enumerate().filter(|(other, Book { queue: sibling, held })| {
+                *other != index && sibling.parent == queue.parent && held.running + held.asking > 0
+            });
+            let weights = queue.weight + rivals.map(|(_, sibling)| sibling.queue.weight).sum::<f64>();
+            let weighted = above.times(queue.weight / weights.max(f64::MIN_POSITIVE));
+            weighted.zip(self.guaranteed(index), u64::max).zip(self.maximum(index), u64::min)
+        });
+        // A resource of which the queue has no share is measured against what is free.
+        let free = self.cluster.less(self.queues[0].held.all).zip(self.maximum(leaf), u64::min);
+        let counts_vcores = self.queues[leaf].queue.order == Order::LeastDominantShare;
+        let fair_share = Resource { vcores: if counts_vcores { fair_share.vcores } else { 0 }, ..fair_share };
+        let part = |own, free| ((if own == 0 { free } else { own }) as f64 * share).ceil() as u64;
+        fair_share.zip(free, part)
+    }
+
+    /// How many users wait in this queue, at least one, and what they hold.
+    fn active_users(&self, leaf: usize) -> (u64, Resource) {
+        let active = self.accounts.iter().filter(|((queue, _), held)| *queue == leaf && held.asking > 0);
+        let (users, held) =
+            active.fold((0, Resource::default()), |(users, sum), (_, held)| (users + 1, sum + held.all));
+        (users.max(1), held)
+    }
+
+    /// The Capacity scheduler refuses a user only once the limit is already passed.
+    fn user_block(&self, account: Account) -> Option<Block> {
+        if self.rules.fair.is_some() {
+            return None;
+        }
+        let (leaf, _, own) = self.account(account);
+        let Book { queue, held } = &self.queues[leaf];
+        let guaranteed = self.guaranteed(leaf).zip(self.minimum, u64::max);
+        let current = held
+            .all
+            .zip(guaranteed, |used, guaranteed| if used < guaranteed { guaranteed } else { used + 1 });
+        let mut limit = current.rounded_up(self.minimum).times(queue.least_user_share);
+        if !self.calculator.fits(own.all, limit) {
+            let (users, theirs) = self.active_users(leaf);
+            limit = limit.zip(theirs + self.minimum, |floor, all| floor.max(all.div_ceil(users)));
+        }
+        // A queue without a guarantee leaves its users its whole maximum.
+        let factor = queue.user_limit_factor.filter(|_| self.guaranteed(leaf) != Resource::default());
+        let ceiling = factor.map_or(self.cluster, |factor| guaranteed.times(factor));
+        let limit = limit.zip(ceiling, u64::min).rounded_up(self.minimum);
+        (!self.calculator.fits(own.all, limit)).then_some(Block::User(limit))
+    }
+}
