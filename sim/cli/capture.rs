@@ -7,7 +7,7 @@ use super::{Error, Status, note, progress_bar};
 use crate::formats::rest::{Client, Recorder};
 use crate::origin::{Origin, Problem};
 use crate::report::output::{Replace, write_file};
-use crate::units::Dimension;
+use crate::units::{Dimension, counted};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,9 +52,9 @@ pub fn run(args: Args) -> Result<Status, Error> {
     write_file(path, recorded.text.as_bytes(), replace)?;
     recorded.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
     note(format!(
-        "Wrote {}: {} snapshot(s) of {}.\nNext: slotsim import --capture FILE -o job.toml",
+        "Wrote {}: {} of {}.\nNext: slotsim import --capture {0} -o job.toml",
         path.display(),
-        recorded.snapshots,
+        counted(recorded.snapshots, "snapshot"),
         recorded.jobs.join(", "),
     ));
     Ok(Status::Done)

@@ -6,7 +6,7 @@ mod yaml;
 use std::path::Path;
 
 pub(super) use self::yaml::typed;
-use super::text::{SMALL, Text, problem_with};
+use super::text::{HANDWRITTEN, Text, problem_with};
 use crate::flink::{Feature, Refusal, Version};
 use crate::origin::{Origin, Problem, Problems, Setting};
 use crate::results::{Code, Finding};
@@ -62,14 +62,14 @@ impl ConfFiles {
     /// Reads a file, a `conf` folder, or the Flink folder that holds one.
     pub fn read(path: &Path) -> Result<Self, Problems> {
         if !path.is_dir() {
-            return Ok(Self::from_text(Text::read(path, SMALL)?));
+            return Ok(Self::from_text(Text::read(path, HANDWRITTEN)?));
         }
         let folder = if path.join("conf").is_dir() { path.join("conf") } else { path.into() };
         let mut files = Vec::new();
         for syntax in Syntax::ALL {
             let places = [path, &folder].map(|folder| folder.join(syntax.file_name()));
             if let Some(file) = places.iter().find(|file| file.exists()) {
-                files.push((Some(syntax), Text::read(file, SMALL)?));
+                files.push((Some(syntax), Text::read(file, HANDWRITTEN)?));
             }
         }
         if files.is_empty() {
@@ -120,7 +120,7 @@ fn workers(folder: &Path) -> Result<Option<(u32, Origin)>, Problem> {
     else {
         return Ok(None);
     };
-    let text = Text::read(&file, SMALL)?;
+    let text = Text::read(&file, HANDWRITTEN)?;
     let hosts = text.lines().filter(|(_, line)| !lines::content(line).is_empty()).count() as u32;
     Ok((hosts > 0).then(|| (hosts, text.origin(None))))
 }

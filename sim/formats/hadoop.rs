@@ -63,7 +63,7 @@ pub fn read(path: &Path) -> Result<Hadoop, Problems> {
     }
     let mut hadoop = properties.finish(&mut problems);
     hadoop.settings.extend(allocations);
-    if problems.is_empty() { Ok(hadoop) } else { Err(Problems(problems)) }
+    Problems::unless_empty(problems).map(|()| hadoop)
 }
 
 /// `<allocations>`, or a queue in it.

@@ -82,6 +82,8 @@ const CLUSTER_FIELDS: [(&str, Name); 3] = [
     ("taskManagerMemoryMB=", Name::TaskmanagerMemory),
     ("slotsPerTaskManager=", Name::Slots),
 ];
+/// Flink has about a thousand.
+const MOST_SETTINGS: usize = 10_000;
 /// Every line of interest has one of these, and few others do.
 const MARKS: &str = r"Version: |JVM: |[Pp]roperty(?: set)?: |Spec(?:ification)? ?\{|-Xmx|-XX:Max|manager\.(?:memory|numberOf)";
 
@@ -96,6 +98,10 @@ pub fn parse(text: &Text) -> Result<Log, Problems> {
     let mut reader = Reader::default();
     for (number, line) in text.lines().filter(|(_, line)| marks.is_match(line)) {
         reader.line(&plain(line), &text.origin(number));
+        if reader.settings.len() > MOST_SETTINGS {
+            let message = format!("logs more than the limit of {MOST_SETTINGS} different keys");
+            return Err(text.problem(number, message, "give the log of one application").into());
+        }
     }
     let log = reader.finish();
     if log.version.is_none() && log.settings.is_empty() && log.figures.is_empty() {

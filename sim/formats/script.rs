@@ -6,20 +6,26 @@ mod walk;
 
 use std::path::Path;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use self::walk::{Elsewhere, Found, Survey};
-use super::command::{Command, Source};
-use super::text::{SMALL, Text};
-use super::{MOST_SHOWN, capped, secrets};
+use super::command::{Command, Source, Word};
+use super::text::{HANDWRITTEN, Text};
+use super::{MOST_SHOWN, bears_on_sizes, capped, secrets};
 use crate::origin::{Problem, Problems};
 use crate::results::{Code, Finding};
+use crate::units::counted;
 
 const MAX_ARGUMENTS: usize = 10_000;
+/// A shorter value would be found in others by chance.
+const SHORTEST_SECRET: usize = 6;
+/// Each is sought in every argument.
+const MOST_SECRETS: usize = 100;
 
 /// The submit command of a script. `variables` are `--var NAME=VALUE`; `pick` is `--submit N`, from 1.
 pub fn read(path: &Path, variables: &[(String, String)], pick: Option<usize>) -> Result<Command, Problems> {
-    parse(&Text::read(path, SMALL)?, variables, pick)
+    parse(&Text::read(path, HANDWRITTEN)?, variables, pick)
 }
 
 /// As [`read`], for text in memory.
@@ -45,16 +51,32 @@ pub(super) fn command_in(
         );
         Problem::new(source.at(line), message, "give the submit command alone, with --command")
     })?;
-    let found = choose(&mut survey, &source, pick)?;
+    let mut found = choose(&mut survey, &source, pick)?;
     if found.call.arguments.len() > MAX_ARGUMENTS {
         let message = format!("the command has more than the limit of {MAX_ARGUMENTS} arguments");
         return Err(
             Problem::new(source.at(found.call.program.line), message, "leave out the job's own").into()
         );
     }
+    hide_secrets(&mut found.call.arguments, &survey.secrets);
     let mut findings = Vec::from_iter(cut_short(&found, &source));
     findings.extend(capped(survey.elsewhere.iter().map(|(what, line)| elsewhere(what, *line, &source))));
     Command::new(found.call, text, source, findings)
+}
+
+/// A key's own name may not show that its value came from `$PASSWORD`. Sizes are left as they are.
+fn hide_secrets(arguments: &mut [Word], known: &IndexSet<String>) {
+    let is_sought = |secret: &&String| secret.len() >= SHORTEST_SECRET && !secret.starts_with('-');
+    let sought = known.iter().filter(is_sought).take(MOST_SECRETS).collect_vec();
+    for word in arguments {
+        let Some((key, value)) = word.text.split_once('=') else { continue };
+        if key.contains("env.java.") || !bears_on_sizes(key) && !key.ends_with("target") {
+            let hidden = sought
+                .iter()
+                .fold(value.to_string(), |value, secret| value.replace(*secret, secrets::HIDDEN));
+            word.text = format!("{key}={hidden}");
+        }
+    }
 }
 
 fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<Found, Problem> {
@@ -75,10 +97,9 @@ fn choose(survey: &mut Survey, source: &Source, pick: Option<usize>) -> Result<F
             Source::Script(_) => format!("choose one with --submit N, from 1 to {count}"),
             Source::Line(_) => "give one of them".into(),
         };
-        let plural = if count == 1 { "" } else { "s" };
         return Err(Problem::new(
             source.whole(),
-            format!("has {count} submit command{plural}:{list}"),
+            format!("has {}:{list}", counted(count, "submit command")),
             remedy,
         ));
     }

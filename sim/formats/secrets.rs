@@ -33,6 +33,8 @@ const MARKS: [&str; 20] = [
 ];
 /// Marks too short to look for inside a word.
 const LAST_WORDS: [&str; 8] = ["pass", "storepass", "keypass", "pw", "sig", "signature", "auth", "sas"];
+/// Marks only after another word, as in `AZURE_STORAGE_KEY` or `fs.obs.sk`.
+const ENDINGS: [&str; 3] = ["key", "ak", "sk"];
 
 /// The value of `key`, with whatever is secret in it hidden.
 pub fn hide(key: &str, value: &str) -> String {
@@ -74,11 +76,15 @@ pub fn hide_in(text: &str) -> String {
     shown + rest
 }
 
-fn is_secret(name: &str) -> bool {
+/// Whether a name suggests that its value is secret.
+pub(super) fn is_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let joined = name.replace(['-', '_', '.'], "");
-    let last = name.trim_start_matches("-d").rsplit(['-', '_', '.']).next().unwrap_or_default();
-    MARKS.iter().any(|mark| joined.contains(mark)) || LAST_WORDS.contains(&last)
+    let words = name.trim_start_matches("-d").trim_start_matches('-');
+    let last = words.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    MARKS.iter().any(|mark| joined.contains(mark))
+        || LAST_WORDS.contains(&last)
+        || last != words && ENDINGS.contains(&last)
 }
 
 /// Where the value of `name` lies in the text after it: `=x`, `": "x"`, or ` x` after an option.
@@ -112,6 +118,8 @@ mod tests {
             ("s3.secret-key", "hunter2", "******"),
             ("fs.azure.account.key.a.blob.core.windows.net", "hunter2", "******"),
             ("containerized.master.env.DB_PASS", "hunter2", "******"),
+            ("containerized.master.env.AZURE_STORAGE_KEY", "hunter2", "******"),
+            ("fs.obs.sk", "hunter2", "******"),
             ("url", "jdbc:mysql://etl:hun@ter2@db/x", "jdbc:mysql://etl:******@db/x"),
             ("url", "s3a://AKIA:hun/ter2@bucket/x", "s3a://AKIA:******@bucket/x"),
             ("url", "https://hunter2@git/x", "https://******@git/x"),
@@ -139,6 +147,7 @@ mod tests {
     fn what_only_resembles_a_secret_is_kept() {
         for (key, value) in [
             ("yarn.scheduler.capacity.root.tokenizer.capacity", "40"),
+            ("description", "Rank(key=[id])"),
             ("security.delegation.tokens.enabled", "false"),
             ("state.checkpoints.dir", "abfs://data@account/x"),
             ("state.checkpoints.dir", "hdfs://master:8020/user/a@b"),

@@ -19,12 +19,16 @@ const SAMPLE_BYTES: usize = 1 << 20;
 const MAX_CELLS: usize = 20_000_000;
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
+/// How exports spell a value that is missing.
+const MISSING: [&str; 9] = ["", "-", "null", "nan", "n/a", "#n/a", "na", "undefined", "no data"];
 
 /// A header, and the rows below it that are not empty.
 #[derive(Clone, Debug)]
 pub struct Table<'a> {
     /// The columns' names; `column 1` and so on if the file has none.
     pub header: Vec<String>,
+    /// Each column's cell in a row of units below the header, without brackets.
+    pub units: Vec<Option<String>>,
     /// The line of the header.
     pub header_line: u32,
     text: &'a Text,
@@ -87,9 +91,16 @@ impl<'a> Table<'a> {
             None => (1..=first.cells.len()).map(|number| format!("column {number}")).collect(),
         };
         let header_line = text.line_at(sample[header_index.unwrap_or(0)].offset);
+        let mut skipped = header_index.map_or(0, |index| index + 1);
+        let unit_row = sample.get(skipped).filter(|row| header_index.is_some() && !has_digits(row));
+        skipped += usize::from(unit_row.is_some());
+        let unit = |column| Some(unit_row?.cells.get(column)?.trim_matches(['(', ')', '[', ']']));
+        let units =
+            (0..header.len()).map(|column| unit(column).filter(|unit| !is_missing(unit)).map(String::from));
+        let units = units.collect();
 
         let (mut cells, mut offsets) = (StringRecord::new(), Vec::new());
-        let below = sample.into_iter().skip(header_index.map_or(0, |index| index + 1)).chain(records);
+        let below = sample.into_iter().skip(skipped).chain(records);
         for record in below.filter(|record| record.cells != header) {
             if record.cells.len() > header.len() {
                 let message =
@@ -106,7 +117,7 @@ impl<'a> Table<'a> {
                 return Err(too_large());
             }
         }
-        let table = Self { header, header_line, text, cells, offsets };
+        let table = Self { header, units, header_line, text, cells, offsets };
         Ok(Self { cells: numbers::respelt(&table, separator)?, ..table })
     }
 
@@ -119,6 +130,11 @@ impl<'a> Table<'a> {
     pub fn problem(&self, message: impl Into<String>, remedy: impl Into<String>) -> Problem {
         self.text.problem(self.header_line, message, remedy)
     }
+}
+
+/// Whether a cell stands for no value.
+pub(crate) fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
 }
 
 /// A row as the file has it, less its trailing empty cells.
@@ -153,6 +169,10 @@ fn unquoted(cell: &str) -> &str {
     inside.unwrap_or(cell)
 }
 
+fn has_digits(row: &Record) -> bool {
+    row.cells.as_slice().contains(|c: char| c.is_ascii_digit())
+}
+
 /// The one that splits the most rows.
 fn separator(sample: &[u8]) -> u8 {
     let split_rows = |separator: &u8| {
@@ -174,7 +194,16 @@ fn header_index(sample: &[Record]) -> Option<usize> {
         .iter()
         .tuple_windows()
         .position(|(row, next)| is_wide(row) && is_names(row, next) && is_data(next));
-    above_data.or_else(|| {
+    // A row of units has gaps or brackets, and a row of names above it.
+    let has_no_names =
+        |row: &Record| row.cells.iter().any(|cell| is_missing(cell) || cell.starts_with(['(', '[']));
+    let above_units = |index: usize| {
+        let above = index
+            .checked_sub(1)
+            .filter(|above| !is_data(&sample[*above]) && filled(&sample[*above]) >= usual);
+        above.filter(|_| has_no_names(&sample[index]) && !has_digits(&sample[index])).unwrap_or(index)
+    };
+    above_data.map(above_units).or_else(|| {
         sample.iter().position(|row| filled(row) >= usual).filter(|index| !is_data(&sample[*index]))
     })
 }

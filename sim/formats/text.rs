@@ -9,14 +9,16 @@ use super::secrets;
 use crate::origin::{Origin, Problem};
 use crate::units::Bytes;
 
-/// The limit for what people write by hand: configuration files, scripts and scenarios.
+/// The limit for Flink's configuration and for scripts, which are a few pages long.
+pub(super) const HANDWRITTEN: Bytes = Bytes::mib(1);
+/// The limit for what a template may have written: Hadoop's files, scenarios, rules and observed runs.
 pub const SMALL: Bytes = Bytes::mib(16);
 /// The limit for what programs write: logs, traces, captures and archives.
 pub const LARGE: Bytes = Bytes::mib(512);
 
 /// A problem with a file or a folder as a whole.
 pub(super) fn problem_with(path: &Path, message: impl Into<String>, remedy: &str) -> Problem {
-    Problem::new(Origin::File { path: path.display().to_string().into(), line: None }, message, remedy)
+    Problem::new(Origin::of_file(path), message, remedy)
 }
 
 /// A piece of a file, fit for a message: short, on one line, and with its secrets hidden.

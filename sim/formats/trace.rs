@@ -8,14 +8,12 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::MOST_SHOWN;
-use super::table::{Row, Table, is_figure};
+use super::table::{Row, Table, is_figure, is_missing};
 use super::text::{LARGE, Text, excerpt};
 use crate::origin::{Problem, Problems};
 use crate::results::{Code, Finding};
 use crate::units::{Dimension, Instant, RecordRate, Seconds};
 
-/// How exports spell a sample that is missing.
-const MISSING: [&str; 9] = ["", "-", "null", "nan", "n/a", "#n/a", "na", "undefined", "no data"];
 const SUMMARIES: [&str; 7] = ["total", "grand total", "sum", "average", "mean", "min", "max"];
 /// A step of this many usual ones is a gap.
 const GAP: f64 = 1.5;
@@ -43,17 +41,15 @@ pub fn read(path: &Path, column: Option<&str>) -> Result<Trace, Problems> {
 /// As [`read`], for text in memory.
 pub fn parse(text: &Text, column: Option<&str>) -> Result<Trace, Problems> {
     let table = Table::parse(text)?;
-    let (mut names, mut rows) = (table.header.clone(), table.rows().collect_vec());
-    // Below the header may stand a row of units, and below the samples their total.
+    let named = |(name, unit): (&String, &Option<String>)| {
+        unit.as_ref().map_or(name.clone(), |unit| format!("{name} ({unit})"))
+    };
+    let names = table.header.iter().zip(&table.units).map(named).collect_vec();
+    let mut rows = table.rows().collect_vec();
+    // Below the samples may stand their total, or a note.
     let has_no_figure = |row: Row<'_>| !row.cells().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
     let is_summary = |row: Row<'_>| row.cells().any(|cell| SUMMARIES.contains(&&*cell.to_lowercase()));
     while rows.pop_if(|row| has_no_figure(*row) || is_summary(*row)).is_some() {}
-    if rows.first().is_some_and(|row| has_no_figure(*row)) {
-        for (name, unit) in names.iter_mut().zip(rows.remove(0).cells()).filter(|(_, unit)| !is_missing(unit))
-        {
-            *name += &format!(" ({unit})");
-        }
-    }
     if rows.is_empty() {
         return Err(text.problem(None, "has no rows below its header", "export it again").into());
     }
@@ -82,10 +78,6 @@ pub fn parse(text: &Text, column: Option<&str>) -> Result<Trace, Problems> {
     }
     let findings = Vec::from_iter(gaps(text, &samples));
     Ok(Trace { points: samples.into_iter().map(|sample| (sample.at, sample.rate)).collect(), findings })
-}
-
-fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
 }
 
 /// The words of a column's name, in lower case.

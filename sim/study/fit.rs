@@ -12,7 +12,7 @@ use crate::formats::text::Text;
 use crate::origin::Problems;
 use crate::results::{Metric, Outcome};
 use crate::scenario::Scenario;
-use crate::units::Dimension;
+use crate::units::{Dimension, counted};
 use costs::Cost;
 use observed::Observed;
 use solver::Trial;
@@ -147,7 +147,7 @@ impl Fit {
         draft.set(
             &format!("{jobs}job.*.workload"),
             "fitted",
-            &format!("to {configurations} configuration(s)"),
+            &format!("to {}", counted(configurations, "configuration")),
         );
         draft.remove(&format!("{jobs}job.*.measured"));
         for (field, ends) in &self.reach {

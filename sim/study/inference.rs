@@ -88,6 +88,8 @@ pub fn infer(recording: &Recording, known: &Known, options: &Options) -> Result<
     deployment::reconcile(&mut sheet, &seen)?;
     let holders = state::describe(&mut sheet, &seen, &chains, facts.version, known.state_size)?;
     calibration::calibrate(&mut sheet, &seen, &chains, &holders)?;
+    // What was written last has not been read back yet.
+    sheet.simulation()?;
     Ok(Inferred { draft: sheet.draft, notes: sheet.notes })
 }
 

@@ -5,6 +5,7 @@ mod findings;
 
 use serde_json::{Value, json};
 
+use crate::formats::hadoop::site;
 use crate::support::{Output, slotsim, slotsim_in};
 
 const SESSION: &str = "yarn-session.sh -n 4 -s 64 -jm 5000 -tm 50000 -d";
@@ -37,14 +38,6 @@ fn explain(words: &str) -> Value {
 
 fn cluster(nodes: u32, cores: u32, memory: &str) -> String {
     format!("--set cluster.nodes={nodes} --set cluster.cores={cores} --set cluster.memory={memory}")
-}
-
-/// A Hadoop file with these properties.
-fn site(properties: &[(&str, &str)]) -> String {
-    let property = |(name, value): &(&str, &str)| {
-        format!("<property><name>{name}</name><value>{value}</value></property>\n")
-    };
-    format!("<configuration>\n{}</configuration>\n", properties.iter().map(property).collect::<String>())
 }
 
 fn codes(answer: &Value) -> Vec<&str> {
@@ -246,6 +239,21 @@ fn hadoops_files_bound_the_request_without_a_node_count() {
         [&large["taskmanager"]["requested"]["memory_mb"], &large["taskmanager"]["granted"]],
         [&json!(10_240), &Value::Null]
     );
+}
+
+#[test]
+fn a_standalone_cluster_has_a_taskmanager_for_each_worker() {
+    let conf = "taskmanager.memory.process.size: 4g\njobmanager.memory.process.size: 2g\n";
+    let files = [("config.yaml", conf), ("workers", "# ours\na\nb\n\nb\n")];
+    for (command, count) in
+        [("start-cluster.sh", 3), ("start-cluster.sh  # with 5 lines in the list of workers", 5)]
+    {
+        let answer = explain_with(&files, &format!("--flink-conf . --command '{command}'"));
+        assert_eq!(
+            [&answer["taskmanagers"], &answer["taskmanager"]["granted"]],
+            [&json!(count), &Value::Null]
+        );
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod commands;
 mod conf;
 pub mod fuzz;
-mod hadoop;
+pub mod hadoop;
 mod limits;
 mod logs;
 mod scripts;

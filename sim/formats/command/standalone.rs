@@ -3,6 +3,7 @@
 
 use super::{Command, Submission};
 use crate::results::{Code, Finding};
+use crate::units::counted;
 
 pub(super) const PROGRAM: &str = "start-cluster.sh";
 const BEFORE_COUNT: &str = "# with ";
@@ -10,8 +11,7 @@ const AFTER_COUNT: &str = " in the list of workers";
 
 /// The command, with the number of TaskManagers in a comment, as no option can say it.
 pub(in crate::formats) fn start_cluster(taskmanagers: u32) -> String {
-    let plural = if taskmanagers == 1 { "" } else { "s" };
-    format!("{PROGRAM}  {BEFORE_COUNT}{taskmanagers} line{plural}{AFTER_COUNT}")
+    format!("{PROGRAM}  {BEFORE_COUNT}{}{AFTER_COUNT}", counted(taskmanagers, "line"))
 }
 
 /// The number of TaskManagers in a line that [`start_cluster`] wrote.

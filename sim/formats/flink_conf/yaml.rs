@@ -7,7 +7,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 
 use super::{Conf, INVISIBLE};
 use crate::formats::text::{Text, excerpt};
-use crate::formats::{MOST_SHOWN, capped, last_wins, secrets, setting};
+use crate::formats::{capped, last_wins, secrets, setting};
 use crate::origin::{Origin, Problem, Problems, Setting};
 use crate::results::{Code, Finding};
 use crate::units::Bytes;
@@ -42,7 +42,6 @@ pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
     let (mut settings, mut problems) = (Vec::new(), Vec::new());
     for Leaf { key, value, line } in reader.document()? {
         match value {
-            _ if problems.len() == MOST_SHOWN => break,
             None if key.is_empty() => {}
             Some(_) if key.is_empty() => {
                 problems.push(text.problem(line, "is not a map of keys to values", MEND))
@@ -55,9 +54,7 @@ pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
             )),
         }
     }
-    if !problems.is_empty() {
-        return Err(Problems(problems));
-    }
+    Problems::unless_empty(problems)?;
     let (settings, mut findings) = last_wins(settings);
     let lines = text.lines().map(|(_, line)| line).collect_vec();
     findings.extend(capped(settings.iter().filter_map(|setting| misread(&lines, setting))));

@@ -7,7 +7,7 @@ use roxmltree::Node;
 
 use super::{Hadoop, xml};
 use crate::formats::text::{SMALL, Text, excerpt};
-use crate::formats::{MOST_SHOWN, capped, repeated, setting};
+use crate::formats::{capped, repeated, setting};
 use crate::origin::{Problem, Setting};
 use crate::results::Finding;
 
@@ -137,7 +137,7 @@ impl Properties {
         let all = self.all.values().map(|property| &property.setting);
         for Setting { key, value, origin } in all.filter(|setting| setting.key.starts_with("yarn.")) {
             let expanded = self.expand(value, &mut budget);
-            if is_scheduling(key) && problems.len() < MOST_SHOWN {
+            if is_scheduling(key) {
                 problems.extend(xml::refuse_template(value, origin.clone()).err());
                 if expanded.is_none() {
                     let message = format!("the variables in `{key}` do not come to an end");

@@ -29,11 +29,22 @@ fn malformed(text: &Text, error: &Error) -> Problem {
     if let Err(template) = refuse_template(content, text.origin(row)) {
         return template;
     }
-    if matches!(error, Error::DtdDetected) {
-        let message = "declares entities, which slotsim does not expand";
-        return text.problem(None, message, "write their text in their place");
+    match error {
+        Error::DtdDetected => text.problem(
+            None,
+            "declares entities, which slotsim does not expand",
+            "write their text in their place",
+        ),
+        // The parser would quote what follows the `&`, which is often part of a password.
+        Error::UnknownEntityReference(..) => {
+            text.problem(row, "is not well-formed XML: it has a bare `&`", "write `&amp;`")
+        }
+        _ => text.problem(
+            row,
+            format!("is not well-formed XML: {error}"),
+            "Hadoop refuses it too; mend the file",
+        ),
     }
-    text.problem(row, format!("is not well-formed XML: {error}"), "Hadoop refuses it too; mend the file")
 }
 
 pub(super) fn refuse_template(text: &str, origin: Origin) -> Result<(), Problem> {

@@ -10,8 +10,10 @@ use crate::units::{Bytes, Seconds};
 
 /// A YARN proxy takes two: to the active ResourceManager, then to the proxy's own port.
 const MOST_REDIRECTS: usize = 5;
-/// A vertex of 32,768 subtasks takes about 25 MB.
+/// A vertex of 32,768 subtasks takes about 25 MB, with a million values.
 const LARGEST_REPLY: Bytes = Bytes::mib(64);
+/// Parsed, a small value takes far more memory than its text.
+const MOST_VALUES: usize = 4_000_000;
 
 /// Why a request brought no JSON.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +25,7 @@ pub enum RequestError {
     #[error("no reply within {}", Seconds(.0.as_secs_f64()))]
     Timeout(Duration),
     /// One reply passes its limit.
-    #[error("sends a reply larger than the limit of {LARGEST_REPLY}")]
+    #[error("sends a reply larger than the limit of {LARGEST_REPLY} or {MOST_VALUES} values")]
     LargeReply,
     /// The replies together pass the limit of a capture.
     #[error("sends more than the {LARGE} that can be imported")]
@@ -116,14 +118,20 @@ impl Client {
                 Some(location) if status.is_redirection() => url = redirected(&url, location)?,
                 _ if status.is_success() => {
                     let body = reply.body_mut().with_config().limit(LARGEST_REPLY.0).read_to_vec();
-                    return serde_json::from_slice(&body.map_err(failed)?)
-                        .map_err(|_| RequestError::NotFlink);
+                    return parse(&body.map_err(failed)?);
                 }
                 _ => return Err(RequestError::Status(status.as_u16())),
             }
         }
         Err(RequestError::Redirects)
     }
+}
+
+fn parse(body: &[u8]) -> Result<Value, RequestError> {
+    if body.iter().filter(|byte| b",[".contains(byte)).count() > MOST_VALUES {
+        return Err(RequestError::LargeReply);
+    }
+    serde_json::from_slice(body).map_err(|_| RequestError::NotFlink)
 }
 
 /// Where a redirect leads, if that is on the same host and no less protected.

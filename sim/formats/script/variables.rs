@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::lexer::{Raw, construct_length};
 use crate::formats::command::{Cause, Unknown, Word};
+use crate::formats::secrets::is_secret;
 use crate::units::Bytes;
 
 /// How deep functions, substitutions and defaults may nest.
@@ -33,6 +34,8 @@ pub(super) struct Variables<'a> {
     conditionals: Vec<IndexMap<String, (Option<Value>, u32)>>,
     /// The commands inside the `$(...)` that expansion has passed.
     pub substitutions: Vec<Raw>,
+    /// What variables with a secret's name have held.
+    pub secrets: IndexSet<String>,
     budget: usize,
 }
 
@@ -82,7 +85,17 @@ impl Fields {
 impl<'a> Variables<'a> {
     pub(super) fn new(supplied: &'a [(String, String)]) -> Self {
         let (values, arguments, conditionals, substitutions) = Default::default();
-        Self { supplied, values, arguments, conditionals, substitutions, budget: MAX_EXPANSION.0 as usize }
+        let secrets =
+            supplied.iter().filter(|(name, _)| is_secret(name)).map(|(_, text)| text.clone()).collect();
+        Self {
+            supplied,
+            values,
+            arguments,
+            conditionals,
+            substitutions,
+            secrets,
+            budget: MAX_EXPANSION.0 as usize,
+        }
     }
 
     /// Counts work against the limit, since a few lines can double a value again and again.
@@ -114,6 +127,10 @@ impl<'a> Variables<'a> {
             && !word.unknown.iter().all(Unknown::has_name)
         {
             *word = Word::unknown(name, Cause::Computed, line);
+        }
+        if is_secret(name) {
+            self.secrets
+                .extend(value.iter().filter(|word| word.unknown.is_empty()).map(|word| word.text.clone()));
         }
         let before = self.values.insert(name.into(), value);
         if let Some(changed) = self.conditionals.last_mut() {

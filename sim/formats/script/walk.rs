@@ -42,6 +42,8 @@ pub(super) struct Survey {
     pub elsewhere: IndexSet<(Elsewhere, u32)>,
     /// The first program whose name is nearly a launcher's, with the right name.
     pub misspelt: Option<(Word, &'static str)>,
+    /// What variables with a secret's name held.
+    pub secrets: IndexSet<String>,
 }
 
 struct Walk<'a> {
@@ -65,7 +67,7 @@ pub(super) fn survey(statements: &[Statement], supplied: &[(String, String)]) ->
             walk.block(body, 1)?;
         }
     }
-    Ok(walk.survey)
+    Ok(Survey { secrets: walk.variables.secrets, ..walk.survey })
 }
 
 impl Walk<'_> {

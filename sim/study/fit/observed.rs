@@ -1,11 +1,12 @@
 //! Observed runs: a table whose columns are setting paths and result names.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
-use crate::formats::table::{Row, Table};
+use crate::formats::table::{Row, Table, is_missing};
 use crate::formats::text::{Text, excerpt};
 use crate::formats::{MOST_SHOWN, secrets};
 use crate::origin::{Origin, Problem, Problems};
@@ -16,8 +17,8 @@ use crate::units::Dimension;
 
 /// Each is simulated some hundred times.
 const MOST_CONFIGURATIONS: usize = 1_000;
-/// Columns that only label a row.
-const LABELS: [&str; 6] = ["", "run", "name", "note", "comment", "date"];
+/// Columns that only label a row, also in the plural.
+const LABELS: [&str; 7] = ["", "run", "name", "note", "comment", "remark", "date"];
 
 /// The runs of one configuration.
 pub struct Observed {
@@ -70,7 +71,7 @@ enum Column {
 pub fn read(text: &Text, scenario: &Scenario) -> Result<Vec<Observed>, Problems> {
     let table = Table::parse(text)?;
     let columns = table.header.iter().map(|name| column(name)).collect_vec();
-    refuse_any(faults_of_header(&table, &columns))?;
+    Problems::unless_empty(faults_of_header(&table, &columns, scenario))?;
 
     let simulation = scenario.simulation()?;
     let jobs = simulation.applications.iter().flat_map(|application| &application.jobs);
@@ -82,7 +83,7 @@ pub fn read(text: &Text, scenario: &Scenario) -> Result<Vec<Observed>, Problems>
     };
     let (mut repeats, mut problems) = (IndexMap::new(), Vec::new());
     for row in table.rows() {
-        match one_run(row, &columns, &jobs) {
+        match one_run(row, &columns, &table.units, &jobs) {
             Ok((_, figures)) if figures.is_empty() => {}
             Ok((configuration, figures)) => {
                 let (_, all) = repeats.entry(configuration).or_insert((row, Vec::new()));
@@ -110,22 +111,26 @@ pub fn read(text: &Text, scenario: &Scenario) -> Result<Vec<Observed>, Problems>
     let observed = observed.collect_vec();
     let refusals =
         observed.iter().filter_map(|runs| runs.apply(scenario).and_then(|set| set.simulation()).err());
-    refuse_any(problems.into_iter().chain(refusals.flat_map(|problems| problems.0)))?;
+    // A wrong column is wrong in every row.
+    let problems = problems.into_iter().chain(refusals.flat_map(|problems| problems.0));
+    Problems::unless_empty(problems.unique_by(|problem| problem.message.clone()))?;
     Ok(observed)
 }
 
-fn refuse_any(problems: impl IntoIterator<Item = Problem>) -> Result<(), Problems> {
-    let shown =
-        problems.into_iter().unique_by(|problem| problem.message.clone()).take(MOST_SHOWN).collect_vec();
-    if shown.is_empty() { Ok(()) } else { Err(Problems(shown)) }
-}
-
-fn faults_of_header(table: &Table<'_>, columns: &[Column]) -> Vec<Problem> {
-    let repeated =
-        table.header.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase());
+fn faults_of_header(table: &Table<'_>, columns: &[Column], scenario: &Scenario) -> Vec<Problem> {
+    let used = table.header.iter().zip(columns).filter(|(_, column)| !matches!(column, Column::Label));
+    let repeated = used.clone().duplicates_by(|(name, _)| name.to_lowercase());
     let mut problems = repeated
-        .map(|name| table.problem(format!("the column `{}` stands twice", excerpt(name)), "keep one of them"))
+        .map(|(name, _)| {
+            table.problem(format!("the column `{}` stands twice", excerpt(name)), "keep one of them")
+        })
         .collect_vec();
+    let is_unknown = |path: &str| !path.contains('.') && scenario.dimension(path).is_none();
+    let unknown = used.filter(|(_, column)| matches!(column, Column::Setting(path) if is_unknown(path)));
+    problems.extend(unknown.map(|(name, _)| {
+        let remedy = "name it by its path, as cluster.nodes, or as `slotsim run` does, as runtime_s; a column `note` is passed over";
+        table.problem(format!("the column `{}` is neither a setting nor a result", excerpt(name)), remedy)
+    }));
     let metrics = columns.iter().filter_map(|column| match column {
         Column::Figure(metric) => Some(metric),
         _ => None,
@@ -149,7 +154,7 @@ fn column(name: &str) -> Column {
     match plain.parse() {
         Ok(metric) => Column::Figure(metric),
         Err(_) if plain == "job" => Column::Job,
-        Err(_) if LABELS.contains(&plain.as_str()) => Column::Label,
+        Err(_) if LABELS.contains(&plain.trim_end_matches('s')) => Column::Label,
         Err(_) => Column::Setting(if has_names { name.into() } else { plain }),
     }
 }
@@ -157,10 +162,13 @@ fn column(name: &str) -> Column {
 fn one_run(
     row: Row<'_>,
     columns: &[Column],
+    units: &[Option<String>],
     jobs: &[&str],
 ) -> Result<(Configuration, Vec<(Metric, f64)>), Problem> {
     let (mut settings, mut figures, mut job) = (Vec::new(), Vec::new(), (jobs.len() == 1).then_some(0));
-    for (column, cell) in columns.iter().zip(row.cells()).filter(|(_, cell)| !cell.is_empty()) {
+    for (column, cell, unit) in izip!(columns, row.cells(), units).filter(|(_, cell, _)| !is_missing(cell)) {
+        let unit = unit.as_ref().filter(|_| cell.parse::<f64>().is_ok());
+        let cell = &*unit.map_or(Cow::from(cell), |unit| format!("{cell} {unit}").into());
         match column {
             Column::Setting(path) => settings.push((path.clone(), cell.into())),
             Column::Job => job = jobs.iter().position(|name| *name == cell),

@@ -89,3 +89,15 @@ fn a_stream_with_counts_and_no_times_has_no_costs() {
         import(&Desk::new(), 2, &replies, "--set cluster.cores=2").contains("neither busy time nor CPU time")
     );
 }
+
+#[test]
+fn a_rate_past_every_limit_is_put_down_to_the_archive() {
+    let mut replies = archived(LOOKUP);
+    for reply in &mut replies {
+        edit(reply, &mut |fields| drop(fields.insert("read-records".into(), i64::MAX.into())));
+    }
+    assert!(
+        import(&Desk::new(), 2, &replies, "--set cluster.cores=2")
+            .contains("archive: shows a run that no scenario")
+    );
+}

@@ -1,5 +1,7 @@
 //! `slotsim fit`.
 
+use serde_json::Value;
+
 use super::Desk;
 use crate::support::{Output, assert_near};
 
@@ -67,11 +69,22 @@ fn only_what_is_named_is_tuned() {
 }
 
 #[test]
+fn a_row_of_units_applies_and_remarks_and_missing_values_do_not() {
+    let runs = "flink.parallelism,runtime_s,Remarks\n-,(min),\n8,2,warm\n4,n/a,failed\n8,2,cold\n";
+    let report = fit(0, runs, &["--format", "json"]).1.json();
+    assert_eq!(
+        [&report["residuals"][0]["observed"], &report["residuals"][1]],
+        [&Value::from(120.0), &Value::Null]
+    );
+}
+
+#[test]
 fn unusable_runs_are_refused_with_their_line() {
     for (runs, cause) in [
         ("cluster.nodez,runtime_s\n2,100\n", "nodes"),
         ("cluster.nodes,runtime_s\n2,100\n4,-1\n", "runs.csv:3"),
         ("cluster.nodes,runtime_s\n2,password=hunter2\n4,1", "`password=******` is no value"),
+        ("nodes,runtime_s\n2,100\n", "runs.csv:1: the column `nodes` is neither"),
         ("cluster.nodes,flink.parallelism\n2,8\n", "no column is a result"),
         ("cluster.nodes,checkpoint_ms\n2,8\n", "has no `checkpoint_ms`"),
         ("flink.slots,runtime_s\n400,8\n", "none of these runs"),

@@ -153,7 +153,9 @@ fn a_server_that_stalls_misleads_or_sends_junk_leaves_no_file() {
 }
 
 #[test]
-fn a_reply_without_end_is_cut_off() {
-    let address = endless(OPEN_ENDED, vec![b' '; 1 << 20], Duration::ZERO);
-    assert!(capture(&Desk::new(), 2, &address, &["--timeout", "1min"]).contains("limit of 64 MiB"));
+fn a_reply_without_end_or_of_too_many_values_is_cut_off() {
+    let zeros = |_: &str| Response::from_string(format!("[{}0]", "0,".repeat(4_000_000)));
+    for address in [endless(OPEN_ENDED, vec![b' '; 1 << 20], Duration::ZERO), serve(zeros).0] {
+        assert!(capture(&Desk::new(), 2, &address, &["--timeout", "1min"]).contains("larger than the limit"));
+    }
 }

@@ -219,6 +219,7 @@ fn no_secret_reaches_a_finding() {
     for command in [
         "yarn-session.sh -n 1 -Ds3.secret-key='a hunter2' -D a.password=hunter2 --token hunter2",
         "flink run -t yarn-per-job -ys 1 -yD 'env.java.opts=-Xss1m -Dpassword=hunter2' job.jar hunter2",
+        "PW=hunter2; flink run -m yarn-cluster -yD a.b=$PW -yD env.java.opts=\"-Xss1m -Dc=$PW\" job.jar",
         "flink run -m yarn-cluster -yDa.password=hunter2 job.jar",
         "flink run -m yarn-cluster -yD a.token=hunter2 -yD a.token=hunter2 job.jar",
     ] {

@@ -8,7 +8,8 @@ fn read(files: &[(&str, &str)]) -> Result<Hadoop, Problems> {
     hadoop::read(folder(&files).path())
 }
 
-fn site(pairs: &[(&str, &str)]) -> String {
+/// A Hadoop file with these properties.
+pub fn site(pairs: &[(&str, &str)]) -> String {
     let lines = pairs
         .iter()
         .map(|(key, value)| format!("<property><name>{key}</name><value>{value}</value></property>\n"));
@@ -81,6 +82,7 @@ fn unusable_files_are_named_with_their_line() {
         ("<configuration>\n<#list props as p>".into(), &["xml:2", "rendered"]),
         ("<configuration>\n{% for p in props %}</configuration>".into(), &["xml:2", "rendered"]),
         ("<configuration>\n<property>\n</configuration>".into(), &["xml:3", "well-formed"]),
+        (site(&[("a.password", "x&hunter2;")]), &["xml:2", "write `&amp;`"]),
         ("<project/>".into(), &["<project>"]),
         (site(&[(key, "${a}"), ("a", "${b}"), ("b", "${a}")]), &["xml:2", "do not come to an end"]),
         ("<configuration><include href='yarn-site.xml'/></configuration>".into(), &["includes itself"]),

@@ -3,7 +3,7 @@
 use slotsim::formats::flink_conf::ConfFiles;
 use slotsim::formats::table::Table;
 use slotsim::formats::text::Text;
-use slotsim::formats::{hadoop, script};
+use slotsim::formats::{hadoop, log, script};
 use slotsim::units::Bytes;
 
 use super::*;
@@ -70,4 +70,10 @@ fn levels_and_arguments_of_a_script() {
 #[test]
 fn columns_of_a_table() {
     assert_limit(16_384, |count| Table::parse(&Text::new("load.csv", "1,".repeat(count))).map(drop));
+}
+
+#[test]
+fn keys_in_a_log() {
+    let line = |key| format!("Loading configuration property: a.{key}, 1\n");
+    assert_limit(10_000, |count| log::parse(&Text::new("a.log", (0..count).map(line).collect::<String>())));
 }
