@@ -3,7 +3,10 @@
 mod capture;
 mod check;
 mod compare;
+mod console;
+mod decision;
 mod explain;
+mod files;
 mod fit;
 mod import;
 mod new;
@@ -11,20 +14,26 @@ mod options;
 mod recommend;
 mod run;
 
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use console::{note, print, progress_bar, warn, warn_of};
 
 use crate::model::SimulationError;
-use crate::origin::{Problem, Problems};
+use crate::origin::{Origin, Problem, Problems};
+use crate::report::output::Output;
+use crate::report::review::{self, Review};
+
+/// More would only exhaust the system.
+const MOST_THREADS: usize = 512;
 
 const EXAMPLES: &str = "\
 Examples:
   slotsim new idle-slots-sort && slotsim run idle-slots-sort.toml
   slotsim explain --flink 1.20 --command 'yarn-session.sh -s 8 -tm 16g -d'
-  slotsim import --script submit.sh --flink-conf conf/ -o job.toml
+  slotsim import --command 'yarn-session.sh -s 8 -tm 16g -d' -o job.toml
   slotsim run job.toml --vary flink.taskmanager_memory=2g..8g:512m
 
 Exit status: 0 done; 1 the answer is no; 2 unusable input.";
@@ -99,8 +108,7 @@ enum Error {
     Input(#[from] Problems),
     #[error("error: {0}")]
     Simulation(#[from] SimulationError),
-    /// Of standard output, or with a message that names its file.
-    #[error("error: cannot write the results: {0}")]
+    #[error("error: cannot write the results to standard output: {0}")]
     Output(#[from] io::Error),
 }
 
@@ -112,7 +120,8 @@ impl From<Problem> for Error {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    match execute(Cli::parse()) {
+    let parsed = Cli::from_arg_matches(&with_unwrapped_examples(Cli::command()).get_matches());
+    match execute(parsed.unwrap_or_else(|error| error.exit())) {
         Ok(status) => ExitCode::from(status as u8),
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
@@ -122,11 +131,22 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// clap wraps what follows the options, which would break a command that is copied, but not its template.
+fn with_unwrapped_examples(command: clap::Command) -> clap::Command {
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let template = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}\n\n{examples}");
+    command.help_template(template).mut_subcommands(with_unwrapped_examples)
+}
+
 fn execute(cli: Cli) -> Result<Status, Error> {
+    // With a handler, a limit on the size of files is an error like a full disk, and no longer a core dump.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
     if let Some(threads) = cli.threads {
-        // More threads than this would only exhaust the system.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(512));
-        pool.build_global().map_err(io::Error::other)?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MOST_THREADS));
+        let refused =
+            |error| Problem::new(Origin::Flag("--threads".into()), format!("{error}"), "ask for fewer");
+        pool.build_global().map_err(refused)?;
     }
     match cli.command {
         Command::Run(args) => run::run(args),
@@ -153,46 +173,10 @@ fn execute(cli: Cli) -> Result<Status, Error> {
     }
 }
 
-/// Writes results to standard output. A reader that has gone away changes neither files nor exit status.
-fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
-    let mut stdout = Stdout { outlives_reader: true };
-    Ok(stdout.write_all(text.as_ref()).and_then(|()| stdout.flush())?)
-}
-
-/// Standard output, for rows that are streamed.
-struct Stdout {
-    /// Whether the command has more to do than print, so that a closed pipe must not end it.
-    outlives_reader: bool,
-}
-
-impl Stdout {
-    fn unless_closed<T>(&self, result: io::Result<T>, discarded: T) -> io::Result<T> {
-        match result {
-            Err(error) if self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe => Ok(discarded),
-            result => result,
-        }
-    }
-}
-
-impl Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.unless_closed(io::stdout().write(bytes), bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.unless_closed(io::stdout().flush(), ())
-    }
-}
-
-/// Writes a line of progress or a warning to standard error.
-fn note(line: impl std::fmt::Display) {
-    // With standard error gone, nobody is left to tell.
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
-/// A bar on standard error, drawn only on a terminal, and cleared when it is dropped.
-fn progress_bar(length: u64) -> indicatif::ProgressBar {
-    let style = indicatif::ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} {msg} {eta}");
-    let bar = indicatif::ProgressBar::new(length).with_finish(indicatif::ProgressFinish::AndClear);
-    bar.with_style(style.expect("the template is valid"))
+/// Writes the reviews, moves every file into the output folder, and says where to look.
+fn publish(output: Output, reviews: &[Review]) -> Result<(), Error> {
+    let page = review::write(&output, reviews)?;
+    output.commit()?;
+    note(format_args!("wrote {}, with the tables and charts beside it", page.display()));
+    Ok(())
 }

@@ -1,14 +1,15 @@
 //! Tables, CSV, JSON, charts and pages. It reads results, and knows nothing of how they came about.
 
 pub mod chart;
-pub mod checks;
-pub mod decision;
-pub mod explain;
+pub(crate) mod checks;
+pub(crate) mod decision;
+pub(crate) mod explain;
 mod factors;
 mod headline;
 pub mod output;
-pub mod review;
+mod pools;
+pub(crate) mod review;
 pub mod rows;
-pub mod sweep;
+pub(crate) mod survey;
 pub mod text;
-mod words;
+pub(crate) mod words;

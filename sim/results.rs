@@ -35,6 +35,21 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether every job runs to the end.
+    pub fn all_jobs_run(&self) -> bool {
+        self.jobs.iter().all(|job| job.outcome.runs())
+    }
+
+    /// The first of the jobs that fare worst.
+    pub fn worst_job(&self) -> Option<&JobResult> {
+        self.jobs.iter().rev().max_by_key(|job| job.outcome)
+    }
+
+    /// The sum of a figure over the jobs that have it.
+    pub fn total(&self, metric: Metric) -> f64 {
+        self.jobs.iter().filter_map(|job| job.metrics.get(metric)).sum()
+    }
+
     /// The results of one application's jobs.
     pub fn jobs_of(&self, application: ApplicationId) -> impl Iterator<Item = &JobResult> + Clone {
         self.jobs.iter().filter(move |job| job.application == application)

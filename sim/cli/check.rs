@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
+use super::files::{identity, toml_files};
 use super::options::{Format, SweptLayers};
-use super::run::toml_files;
-use super::{Error, Status, note, print};
+use super::{Error, Status, print, warn};
 use crate::origin::{Origin, Problem};
 use crate::report::checks::{self, JUNIT_MARK, MARKDOWN_MARK};
-use crate::report::output::{Replace, write_file};
-use crate::report::text::{one_line, terminal_width};
+use crate::report::output::{NewFile, Replace, write_files};
+use crate::report::text::terminal_width;
 use crate::results::checks::Checks;
 use crate::study::rules::baseline::{self, Baseline};
 use crate::study::rules::{check, margin};
@@ -68,47 +70,67 @@ struct Output {
 pub fn run(args: Args) -> Result<Status, Error> {
     let files = toml_files(&args.rules, "name a rule file, or a folder that holds some")?;
     let before = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    args.output.check(args.baseline.as_deref())?;
     let rules = check(&files, &args.layers.options())?;
     let checks = Checks { drift: before.map(|before| before.compare(&rules, args.tolerance)), rules };
     for rule in &checks.rules {
-        rule.notes.iter().for_each(|text| note(one_line(&format!("warning: {}: {text}", rule.origin))));
+        rule.notes.iter().for_each(|text| warn(format_args!("{}: {text}", rule.origin)));
     }
     print(match args.output.format {
         Format::Table => checks::table(&checks, terminal_width()),
         Format::Json => checks::json(&checks),
         Format::Csv => checks::csv(&checks),
     })?;
-    args.output.write(&checks, args.baseline.as_deref())?;
+    write_files(&args.output.files(&checks))?;
     Ok(if checks.pass() { Status::Done } else { Status::No })
 }
 
+/// A file that was asked for.
+struct Wanted {
+    path: PathBuf,
+    replace: Replace,
+    render: fn(&Checks) -> String,
+}
+
 impl Output {
-    /// Writes all the files that were asked for or, if one may not be replaced, none.
-    fn write(&self, checks: &Checks, baseline: Option<&Path>) -> Result<(), Problem> {
-        let mut files = Vec::new();
-        files.extend(self.junit.clone().map(|path| (path, checks::junit(checks), JUNIT_MARK)));
-        files.extend(self.summary.clone().map(|path| (path, checks::summary(checks), MARKDOWN_MARK)));
-        if let Some(folder) = &self.out {
-            let page = checks::page(checks).into_iter();
-            files.extend(page.map(|(name, text)| (folder.join(name), text, MARKDOWN_MARK)));
-        }
-        let is_baseline =
-            |path: &Path| baseline.is_some_and(|read| path.canonicalize().ok() == read.canonicalize().ok());
-        if let Some((path, ..)) = files.iter().find(|(path, ..)| is_baseline(path)) {
-            let origin = Origin::File { path: path.display().to_string().into(), line: None };
-            return Err(Problem::new(origin, "this is the baseline", "write the report somewhere else"));
-        }
-        files.extend(
-            self.save_baseline.clone().map(|path| (path, baseline::render(&checks.rules), baseline::MARK)),
-        );
-        // CI systems hand a job an empty file for its summary.
-        let replace = |path: &Path, mark| {
-            Replace::Marked(mark).or_force(self.force || path.metadata().is_ok_and(|file| file.len() == 0))
+    fn wanted(&self) -> Vec<Wanted> {
+        let wanted = |path: Option<PathBuf>, mark, render| {
+            Some(Wanted { path: path?, replace: Replace::Marked(mark).or_force(self.force), render })
         };
-        files.iter().try_for_each(|(path, _, mark)| replace(path, *mark).check(path))?;
+        let page = self.out.as_ref().map(|folder| folder.join(checks::PAGE));
+        let all = [
+            wanted(self.junit.clone(), JUNIT_MARK, checks::junit as fn(&Checks) -> String),
+            wanted(self.summary.clone(), MARKDOWN_MARK, checks::summary),
+            wanted(page, MARKDOWN_MARK, checks::page),
+            wanted(self.save_baseline.clone(), baseline::MARK, |checks| baseline::render(&checks.rules)),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
+    /// Refuses, before the work, a file that may not be written, or that would be two things at once.
+    fn check(&self, baseline: Option<&Path>) -> Result<(), Problem> {
+        let wanted = self.wanted();
+        let is_renewed = baseline.map(identity) == self.save_baseline.as_deref().map(identity);
+        let paths = wanted.iter().map(|file| file.path.as_path()).chain(baseline.filter(|_| !is_renewed));
+        if let Some(twice) = paths.duplicates_by(|path| identity(path)).next() {
+            let remedy = "give the baseline and each report a file of its own";
+            return Err(Problem::new(Origin::of_file(twice), "two options name this file", remedy));
+        }
+        wanted.iter().try_for_each(|file| file.replace.check(&file.path))
+    }
+
+    fn files(&self, checks: &Checks) -> Vec<NewFile> {
+        let mut files = Vec::new();
+        for Wanted { path, replace, render } in self.wanted() {
+            files.push(NewFile { path, contents: render(checks).into(), replace });
+        }
+        if let Some(folder) = &self.out {
+            let replace = Replace::Marked(MARKDOWN_MARK).or_force(self.force);
+            for (name, svg) in checks::charts(checks) {
+                files.push(NewFile { path: folder.join(name), contents: svg.into(), replace });
+            }
+        }
         files
-            .iter()
-            .try_for_each(|(path, text, mark)| write_file(path, text.as_bytes(), replace(path, *mark)))
     }
 }
 

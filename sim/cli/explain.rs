@@ -37,7 +37,7 @@ pub struct Args {
     /// The form of standard output; JSON and CSV list every setting with its origin
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    /// Also write explain.txt, explain.json and explain.csv under this folder
+    /// Also write explain.txt, explain.json and explain.csv into DIR/explain
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace files that slotsim did not write
@@ -59,20 +59,13 @@ pub fn run(args: Args) -> Result<Status, Error> {
         ));
     }
     let explanation = explain(&scenario)?;
-    let upgrade = args.against.map(|version| {
-        let scenario = args.read(&args.layers.under(version));
-        // A case may name a release of its own.
-        let origin = Origin::Flag("--against".into());
-        upgrade(
-            version,
-            scenario.and_then(|mut it| it.set("flink.version", &version.to_string(), &origin).map(|()| it)),
-        )
-    });
+    let upgrade = args.against.map(|version| upgrade(version, args.read_under(version)));
     let render = |format, width| match format {
         Format::Table => report::table(&explanation, upgrade.as_ref(), width),
         Format::Json => report::json(&explanation, upgrade.as_ref()),
         Format::Csv => report::csv(&explanation, upgrade.as_ref()),
     };
+    print(render(args.format, terminal_width()))?;
     if let Some(folder) = &args.out {
         let output = Output::open(folder, args.force)?;
         for (format, extension) in [(Format::Table, "txt"), (Format::Json, "json"), (Format::Csv, "csv")] {
@@ -80,22 +73,26 @@ pub fn run(args: Args) -> Result<Status, Error> {
         }
         output.commit()?;
     }
-    print(render(args.format, terminal_width()))?;
     let upgrade_starts = upgrade.is_none_or(|upgrade| upgrade.explanation.is_ok_and(|after| after.starts()));
     Ok(if explanation.starts() && upgrade_starts { Status::Done } else { Status::No })
 }
 
 impl Args {
+    fn read_under(&self, version: Version) -> Result<Scenario, Problems> {
+        let mut scenario = self.read(&self.layers.under(version))?;
+        // A case may name a release of its own.
+        scenario.set("flink.version", &version.to_string(), &Origin::Flag("--against".into()))?;
+        Ok(scenario)
+    }
+
+    /// The case that was asked for, or else the settings as written.
     fn read(&self, layers: &Layers) -> Result<Scenario, Problems> {
         let scenario = layers.scenario(self.scenario.as_deref())?;
         let grid = scenario.grid();
         let Some(name) = &self.case else {
             // A field that only the sweep gives has to come from its first point.
-            return Ok(if grid.points() > 1 && scenario.simulation().is_err() {
-                scenario.point(0)
-            } else {
-                scenario
-            });
+            let needs_a_point = grid.points() > 1 && scenario.simulation().is_err();
+            return Ok(if needs_a_point { scenario.point(0) } else { scenario });
         };
         let names = || grid.cases.iter().map(|case| &*case.name);
         let position = names().position(|case| case == name).ok_or_else(|| {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Error, Status, note, print};
 use crate::origin::{Origin, Problem};
-use crate::report::output::{Replace, write_file};
+use crate::report::output::{NewFile, Replace, write_files};
 use crate::scenario::{builtin, suggest};
 
 #[derive(clap::Args)]
@@ -30,10 +30,9 @@ pub fn run(args: Args) -> Result<Status, Error> {
     })?;
     let path = args.output.unwrap_or_else(|| format!("{}.toml", builtin.name).into());
     let companions = builtin.companions.iter().map(|(name, text)| (path.with_file_name(name), *text));
-    // The scenario comes last, so that it is never there without the files that it reads.
-    for (path, text) in companions.chain([(path.clone(), builtin.text)]) {
-        write_file(&path, text.as_bytes(), Replace::Nothing.or_force(args.force))?;
-    }
+    let replace = Replace::Nothing.or_force(args.force);
+    let files = companions.chain([(path.clone(), builtin.text)]);
+    write_files(&files.map(|(path, text)| NewFile { path, contents: text.into(), replace }).collect_vec())?;
     note(format_args!("wrote {0}; next: slotsim run {0}", path.display()));
     Ok(Status::Done)
 }
@@ -45,5 +44,5 @@ fn list() -> String {
             builtins.iter().map(|builtin| format!("  {:width$}  {}\n", builtin.name, builtin.title()));
         format!("{heading}\n{}", lines.format(""))
     });
-    groups.collect_vec().join("\n")
+    groups.format("\n").to_string()
 }

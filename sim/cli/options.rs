@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::flink::Version;
-use crate::origin::Problems;
+use crate::origin::{Problem, Problems};
+use crate::report::output;
 use crate::scenario::{Options, Scenario};
 
 /// Layers over a scenario, or all the input where there is none.
 #[derive(clap::Args, Clone)]
-#[command(next_help_heading = "Settings (each wins over the scenario, and over those above it)")]
+#[command(
+    next_help_heading = "Settings (each wins over the scenario and those above it; a sweep wins over all)"
+)]
 pub struct Layers {
     /// The Flink release, such as 1.20
     #[arg(long, value_name = "VERSION")]
@@ -119,13 +122,14 @@ pub struct Output {
     pub format: Format,
     /// Replace files that slotsim did not write
     #[arg(long)]
-    pub force: bool,
+    force: bool,
 }
 
 impl Output {
-    /// Where files go, if any are to be written.
-    pub fn folder(&self) -> Option<&Path> {
-        self.out.as_deref().or((self.format == Format::Table).then_some(Path::new("output")))
+    /// The folder, if any files are to be written. With a table, they always are.
+    pub fn open(&self) -> Result<Option<output::Output>, Problem> {
+        let usual = (self.format == Format::Table).then_some(Path::new("output"));
+        self.out.as_deref().or(usual).map(|folder| output::Output::open(folder, self.force)).transpose()
     }
 }
 

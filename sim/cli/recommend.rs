@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::compare::{Destination, Shared};
+use super::decision::Shared;
 use super::options::Format;
 use super::{Error, Status, print};
 use crate::report::decision::{recommendation_csv, recommendation_json, recommendation_table};
-use crate::report::review::Review;
+use crate::report::review::{self, Review};
 use crate::report::text::terminal_width;
 use crate::study::recommend::recommend;
 
 const EXAMPLES: &str = "\
 Examples:
-  slotsim recommend job.toml
-  slotsim recommend sort.toml --set goal.runtime=10min --set goal.no_spill=true
-  slotsim recommend stream.toml --set goal.rate=2M --set goal.headroom=30% --set goal.survive_nodes=1
-  slotsim recommend stream.toml --set goal.max_nodes=100 --format json
+  slotsim recommend kafka-etl
+  slotsim recommend terasort --set goal.runtime=10min --set goal.no_spill=true
+  slotsim recommend kafka-etl --set goal.rate=1M --set goal.headroom=30% --set goal.survive_nodes=1
+  slotsim recommend kafka-etl --set goal.max_nodes=100 --format json
 
 Exit status 1 means that nothing meets the goal.";
 
@@ -29,18 +29,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status, Error> {
-    let Shared { application, layers, output } = args.shared;
-    let scenario = layers.scenario(Some(&args.scenario))?;
-    let destination = Destination::open(&output, &args.scenario)?;
-    let mut answer = recommend(&scenario, application.as_deref())?;
-    print(match output.format {
+    let shared = args.shared;
+    let scenario = shared.layers.scenario(Some(&args.scenario))?;
+    let destination = shared.destination(&args.scenario, "recommend", review::CHARTS_OF_RECOMMENDATION)?;
+    let mut answer = recommend(&scenario, shared.application.as_deref())?;
+    for proposal in answer.best.iter_mut().chain(&mut answer.alternatives) {
+        let settings =
+            proposal.choice.point.settings.iter().map(|(path, value)| (path.to_string(), value.to_string()));
+        proposal.rerun =
+            Some(shared.layers.options().run_command(&args.scenario, &settings.collect::<Vec<_>>()));
+    }
+    print(match shared.output.format {
         Format::Table => recommendation_table(&answer, terminal_width()),
         Format::Json => recommendation_json(&answer),
         Format::Csv => recommendation_csv(&answer),
     })?;
+    shared.tell_the_rest(&answer.basis);
     if let Some(destination) = destination {
-        answer.basis.plan.stem.clone_from(&destination.stem);
-        destination.write(Review::of_recommendation(&answer))?;
+        destination.publish(|folder| Review::of_recommendation(&answer, folder))?;
     }
     Ok(if answer.best.is_some() { Status::Done } else { Status::No })
 }

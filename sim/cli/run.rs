@@ -1,32 +1,35 @@
 //! `slotsim run`.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::console::Stdout;
+use super::files::toml_files;
 use super::options::{self, Format, SweptLayers};
-use super::{Error, Status, Stdout, note, print, progress_bar};
+use super::{Error, Status, print, progress_bar, publish, warn_of};
 use crate::model::Detail;
-use crate::origin::{Origin, Problem, Problems};
-use crate::report;
+use crate::origin::{Problem, Problems};
 use crate::report::output::Output;
 use crate::report::review::{self, Review};
 use crate::report::rows::{self, Rows};
-use crate::report::text::{one_line, terminal_width};
+use crate::report::survey::Survey;
+use crate::report::text::terminal_width;
+use crate::report::words::joined;
 use crate::results::sweep::{Plan, Point, Sweep};
-use crate::scenario::{SMALL_SWEEP, Scenario};
+use crate::scenario::{Options, SMALL_SWEEP, Scenario};
 use crate::study::node_loss::node_loss;
 use crate::study::sweep;
 
 const EXAMPLES: &str = "\
 Examples:
-  slotsim run scenarios
-  slotsim run job.toml --vary flink.slots=2,4,8 --vary flink.taskmanager_memory=2g..8g:512m
-  slotsim run job.toml --flink 1.20 -D parallelism.default=20 --set cluster.nodes=8 --format json
-  slotsim run job.toml --events > events.csv
+  slotsim run idle-slots-sort failures
+  slotsim run terasort --vary flink.slots=2,4,8 --vary flink.taskmanager_memory=2g..8g:2g
+  slotsim run kafka-etl --no-sweep -D parallelism.default=20 --set cluster.nodes=8 --format json
+  slotsim run failures --events > events.csv
 
 A point that fails is a result, so the exit status is still 0.";
 
@@ -53,79 +56,44 @@ struct Study {
 
 pub fn run(args: Args) -> Result<Status, Error> {
     let paths = toml_files(&args.scenarios, "name a scenario file, or write one with `slotsim new`")?;
-    let mut studies = read(&paths, &args.layers)?;
+    let mut studies = read(&paths, &args.layers.options())?;
     if args.events {
         return list_events(&studies);
     }
-    let mut output =
-        args.output.folder().map(|folder| Output::open(folder, args.output.force)).transpose()?;
+    let mut output = args.output.open()?;
     if let Some(output) = &mut output {
         studies.iter_mut().zip(&paths).for_each(|(study, path)| study.plan.stem = output.subfolder(path));
+        let names = studies.iter().flat_map(|study| review::files_of_sweep(&study.plan));
+        output.check(&names.unique().collect_vec())?;
     }
     let sweeps = simulate(&studies, args.output.format, output.as_ref())?;
-    if args.output.format == Format::Table {
-        print(sweeps.iter().map(|sweep| report::sweep::table(sweep, terminal_width())).join("\n"))?;
-    }
     if let Some(output) = output {
+        let surveys: Vec<_> = sweeps.par_iter().map(Survey::new).collect();
+        if args.output.format == Format::Table {
+            print(surveys.iter().map(|survey| survey.plain(terminal_width())).join("\n"))?;
+        }
         let reviews: Vec<_> =
-            studies.par_iter().zip(&sweeps).map(|(study, sweep)| study.review(sweep)).collect();
-        review::write(&output, &reviews.into_iter().collect::<Result<Vec<_>, _>>()?)?;
-        let page = output.root().join("report.html");
-        output.commit()?;
-        note(format_args!("wrote {}, with the tables and charts beside it", page.display()));
+            studies.par_iter().zip(&surveys).map(|(study, survey)| study.review(survey)).collect();
+        publish(output, &reviews.into_iter().try_collect::<_, Vec<_>, _>()?)?;
     }
+    // The process is about to end, and freeing a large sweep point by point would keep it waiting.
+    std::mem::forget(sweeps);
     Ok(Status::Done)
 }
 
-/// The files, and the `.toml` files directly in the folders, each once.
-pub(super) fn toml_files(given: &[PathBuf], remedy: &str) -> Result<Vec<PathBuf>, Problem> {
-    let mut files = Vec::new();
-    for path in given {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let problem = |message: String| {
-            let origin = Origin::File { path: path.display().to_string().into(), line: None };
-            Problem::new(origin, message, remedy)
-        };
-        let entries = path
-            .read_dir()
-            .and_then(|entries| entries.map_ok(|entry| entry.path()).collect::<io::Result<Vec<_>>>());
-        let is_scenario = |path: &PathBuf| {
-            let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) && !is_hidden
-        };
-        let inside = entries
-            .map_err(|error| problem(format!("cannot be read: {error}")))?
-            .into_iter()
-            .filter(is_scenario)
-            .sorted();
-        if inside.len() == 0 {
-            return Err(problem("the folder holds no .toml file".into()));
-        }
-        files.extend(inside);
-    }
-    Ok(files.into_iter().unique_by(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect())
-}
-
 /// Reads all before any runs, so that one attempt shows every error.
-fn read(paths: &[PathBuf], layers: &SweptLayers) -> Result<Vec<Study>, Problems> {
-    let options = layers.options();
+fn read(paths: &[PathBuf], options: &Options) -> Result<Vec<Study>, Problems> {
     let namesakes = paths.iter().counts_by(|path| path.file_stem());
     let read_one = |path: &PathBuf| -> Result<Study, Problems> {
-        let scenario = Scenario::read(path, &options)?;
+        let scenario = Scenario::read(path, options)?;
         sweep::require_workload(&scenario)?;
         let mut plan = sweep::plan(&scenario);
         if namesakes[&path.file_stem()] > 1 {
-            plan.scenario = Path::with_extension(path, "").display().to_string();
+            plan.scenario = path.with_extension("").display().to_string();
         }
         Ok(Study { scenario, plan })
     };
-    let read: Vec<_> = paths.par_iter().map(read_one).collect();
-    let (studies, problems): (Vec<_>, Vec<_>) = read.into_iter().partition_result();
-    let problems = problems.into_iter().flat_map(|problems| problems.0).unique().collect_vec();
-    if problems.is_empty() { Ok(studies) } else { Err(Problems(problems)) }
+    Problems::gather(paths.par_iter().map(read_one).collect::<Vec<_>>())
 }
 
 /// Runs every sweep. As JSON or CSV, its rows go to standard output.
@@ -153,15 +121,14 @@ fn simulate(studies: &[Study], format: Format, output: Option<&Output>) -> Resul
             }
             sweeps
         }
-        None => studies
-            .iter()
-            .map(|study| study.run(output, &bar, |plan, point| rows.write(plan, point)))
-            .try_collect()?,
+        None => {
+            let stream = |study: &Study| study.run(output, &bar, |plan, point| rows.write(plan, point));
+            studies.iter().map(stream).try_collect()?
+        }
     };
+    bar.finish_and_clear();
     rows.finish()?;
-    for finding in sweeps.iter().flat_map(|sweep| &sweep.findings).unique() {
-        note(format_args!("warning[{}]: {}", finding.code, one_line(&finding.message)));
-    }
+    warn_of(sweeps.iter().flat_map(|sweep| sweep.findings.clone()));
     Ok(sweeps)
 }
 
@@ -179,49 +146,42 @@ impl Study {
     ) -> Result<Sweep, Error> {
         let (scenario, plan, progress) = (&self.scenario, self.plan.clone(), &|| bar.inc(1));
         let Some(output) = output else {
-            return sweep::run(scenario, plan, Detail::Summary, progress, |plan, point| {
-                Ok(also(plan, point)?)
-            });
+            let each = |plan: &Plan, point: &Point| Ok(also(plan, point)?);
+            return sweep::run(scenario, plan, Detail::Summary, progress, each);
         };
-        let name = format!("{}/results.csv", plan.stem);
+        let (name, mut file) = (format!("{}/{}", plan.stem, review::ROWS), output.create());
         let unwritable = |error: io::Error| output.unwritable(&name, &error);
-        let mut file = Rows::csv(output.create(&name)?, &plan.grid.paths()).map_err(unwritable)?;
+        let mut rows = Rows::csv(&mut file, &plan.grid.paths()).map_err(unwritable)?;
         let sweep = sweep::run(scenario, plan, Detail::Full, progress, |plan, point| -> Result<(), Error> {
-            file.write(plan, point).map_err(unwritable)?;
+            rows.write(plan, point).map_err(unwritable)?;
             Ok(also(plan, point)?)
         })?;
-        file.finish().map_err(unwritable)?;
+        rows.finish().map_err(unwritable)?;
+        output.add(&name, file);
         Ok(sweep)
     }
 
-    fn review(&self, sweep: &Sweep) -> Result<Review, Error> {
-        let featured = &sweep.points[sweep.featured()[0]];
-        let lost = node_loss(&self.scenario.point(featured.index).simulation()?, &featured.run)?;
-        Ok(Review::of_sweep(sweep, &lost))
+    fn review(&self, survey: &Survey<'_>) -> Result<Review, Error> {
+        let best = survey.best_point();
+        let losses = node_loss(&self.scenario.point(best.index).simulation()?, &best.run)?;
+        Ok(Review::of_sweep(survey, &losses))
     }
 }
 
 fn list_events(studies: &[Study]) -> Result<Status, Error> {
-    if let Some(study) = studies.iter().find(|study| !study.is_small()) {
+    if let Some(large) = studies.iter().find(|study| !study.is_small()) {
         let message = format!("--events lists at most {SMALL_SWEEP} points, and the sweep has more");
-        return Err(Problem::new(
-            study.scenario.origin().clone(),
-            message,
-            "narrow it with --vary PATH=VALUE",
-        )
-        .into());
+        let remedy = "narrow it with --vary PATH=VALUE, or leave it out with --no-sweep";
+        return Err(Problem::new(large.scenario.origin().clone(), message, remedy).into());
     }
-    let indices =
+    let places =
         studies.iter().flat_map(|study| (0..study.plan.grid.points()).map(move |index| (study, index)));
-    let points = indices.collect_vec().into_par_iter().map(|(Study { scenario, plan }, index)| {
+    let points = places.collect_vec().into_par_iter().map(|(Study { scenario, plan }, index)| {
         let point = sweep::point(scenario, index, 1, Detail::Full)?;
-        let label = [plan.scenario.clone(), point.label(&plan.grid)]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .join(": ");
-        Ok::<_, Problems>((label, point))
+        Ok::<_, Problems>((joined([&plan.scenario, &point.label(&plan.grid)], ": "), point))
     });
     let points: Vec<_> = points.collect::<Vec<_>>().into_iter().try_collect()?;
-    print(rows::events(points.iter().map(|(label, point)| (label.clone(), point))).csv())?;
+    print(rows::events(points.iter().map(|(label, point)| (label.clone(), point))))?;
+    warn_of(studies.iter().flat_map(|study| study.scenario.overridden()));
     Ok(Status::Done)
 }

@@ -1,30 +1,34 @@
 //! Charts, each laid out once and drawn by plotters as SVG and PNG, with the data behind it as CSV.
 
+mod along;
+mod among;
 mod bars;
 mod canvas;
+mod curves;
 mod decision;
 mod font;
-mod general;
 mod heat_map;
+mod limits;
 mod memory;
 mod packing;
 mod palette;
 mod panel;
 mod plot;
 mod raster;
+mod readings;
 mod render;
-mod results;
 mod scale;
 mod sweep;
 mod timeline;
 
 use canvas::Canvas;
-pub use general::{Curve, Prediction};
+pub use curves::{Curve, Prediction};
 pub use scale::Axis;
 
 use super::output::Output;
 use super::text::Table;
 use crate::origin::Problem;
+use crate::results::sweep::Plan;
 
 const ESTIMATED: &str = "Estimated by simulation with slotsim.";
 const EXACT: &str = "Exact: computed by slotsim from Flink's and YARN's rules.";
@@ -51,6 +55,8 @@ pub struct Chart {
 }
 
 impl Chart {
+    pub(super) const EXTENSIONS: [&str; 3] = ["svg", "png", "csv"];
+
     fn new(caption: Caption, data: &Table, draw: impl FnOnce(&mut Canvas)) -> Self {
         let mut canvas = Canvas::titled(&caption.title, &caption.subtitle);
         draw(&mut canvas);
@@ -82,9 +88,9 @@ impl Chart {
     pub fn save(&self, output: &Output, folder: &str) -> Result<(), Problem> {
         let name = super::output::file_name(&self.caption.name);
         let stem = if folder.is_empty() { name } else { format!("{folder}/{name}") };
-        output.write(&format!("{stem}.svg"), self.svg.as_bytes())?;
-        output.write(&format!("{stem}.png"), &self.png())?;
-        output.write(&format!("{stem}.csv"), self.csv.as_bytes())
+        let contents = [self.svg.as_bytes(), &self.png(), self.csv.as_bytes()];
+        let mut files = Self::EXTENSIONS.into_iter().zip(contents);
+        files.try_for_each(|(extension, contents)| output.write(&format!("{stem}.{extension}"), contents))
     }
 }
 
@@ -92,6 +98,21 @@ impl Caption {
     fn new(name: &str, title: String, subtitle: &str, note: &str) -> Self {
         Self { name: name.into(), title, subtitle: subtitle.into(), note: note.into() }
     }
+}
+
+/// The start of the note under a chart that shows ranges.
+fn estimated(plan: &Plan) -> String {
+    match plan.replications {
+        0 | 1 => ESTIMATED.into(),
+        runs => format!("{ESTIMATED} Ranges span {runs} replications."),
+    }
+}
+
+/// A cell of a chart's CSV: empty for no value, and without the digits that mean nothing.
+fn number(value: impl Into<Option<f64>>) -> String {
+    let brief =
+        |value: f64| if value.abs() >= 1e6 { value.round().to_string() } else { (value as f32).to_string() };
+    value.into().map(brief).unwrap_or_default()
 }
 
 /// At most `most` items, evenly spread, with the first and the last.

@@ -5,15 +5,15 @@ mod markdown;
 
 use itertools::Itertools;
 pub use junit::{JUNIT_MARK, junit};
-pub use markdown::{MARKDOWN_MARK, page, summary};
+pub use markdown::{MARKDOWN_MARK, PAGE, charts, page, summary};
 use serde_json::json;
 
 use super::text::{Table, one_line, paragraph};
-use super::words::count;
 use crate::results::checks::{
     AssertionResult, Change, Checks, Drift, Example, KnownFailure, Move, RuleResult, Verdict,
 };
 use crate::results::{Metric, Outcome};
+use crate::units::counted;
 
 /// Prose and CI pages list this many moves; JSON has them all.
 const MOST_MOVES: usize = 100;
@@ -55,7 +55,7 @@ impl Complaint<'_> {
 fn complaints(assertion: &AssertionResult) -> Vec<Complaint<'_>> {
     let AssertionResult { origin, text, violations, tested, .. } = assertion;
     let violation = assertion.counterexample.as_ref().map(|example| Complaint {
-        headline: format!("{origin}: violated at {violations} of {}: {text}", count(*tested, "point")),
+        headline: format!("{origin}: violated at {violations} of {}: {text}", counted(tested, "point")),
         example: Some(example),
         advice: None,
     });
@@ -63,7 +63,7 @@ fn complaints(assertion: &AssertionResult) -> Vec<Complaint<'_>> {
         let KnownFailure { origin, passed, failed, reason, .. } = known;
         let extent = match passed {
             0 => "covers no point now".into(),
-            _ => format!("no longer fails at {passed} of {}", count(passed + failed, "point")),
+            _ => format!("no longer fails at {passed} of {}", counted(passed + failed, "point")),
         };
         Complaint {
             headline: format!("{origin}: a known failure of `{text}` {extent}. Its reason was: {reason}"),
@@ -105,9 +105,9 @@ fn tally(checks: &Checks) -> String {
     let known = checks.rules.iter().filter(|rule| rule.passes() && rule.verdict() != Verdict::Holds).count();
     let moves = checks.drift.as_ref().map(|drift| match drift.moves.len() {
         0 => "; nothing moved".into(),
-        moves => format!("; {} moved", count(moves, "result")),
+        moves => format!("; {} moved", counted(moves, "result")),
     });
-    let (rules, passed) = (count(checks.rules.len(), "rule"), checks.rules.len() - failed);
+    let (rules, passed) = (counted(checks.rules.len(), "rule"), checks.rules.len() - failed);
     format!(
         "{rules}: {passed} passed ({known} with known failures), {failed} failed{}.",
         moves.unwrap_or_default()
@@ -122,8 +122,8 @@ fn causes(drift: &Drift) -> String {
         false => format!("slotsim's version changed from {version_before} to {version_now}"),
     };
     let inputs = match inputs_changed {
-        0 => format!("the inputs are unchanged at the {} in both", count(*compared, "point")),
-        _ => format!("the inputs changed at {inputs_changed} of {}", count(*compared, "point")),
+        0 => format!("the inputs are unchanged at the {} in both", counted(compared, "point")),
+        _ => format!("the inputs changed at {inputs_changed} of {}", counted(compared, "point")),
     };
     let unchecked =
         (!unchecked.is_empty()).then(|| format!(" Not checked this time: {}.", unchecked.join(", ")));

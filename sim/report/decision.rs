@@ -3,17 +3,20 @@
 mod data;
 
 pub use data::{comparison_csv, comparison_json, recommendation_csv, recommendation_json};
-use itertools::Itertools;
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 
-use super::sweep::{finding_text, findings_of, key};
 use super::text::{Table, paragraph, titled_list};
-use super::words::{self, cell, cell_with_range, job_name, percent, sentence};
-use crate::results::decision::{Basis, Choice, Comparison, Recommendation, Standing, ranking_metric};
+use super::words::{self, cell, cell_with_range, finding_text, job_name, or_dash, percent, sentence};
+use crate::results::decision::{
+    Basis, Choice, Comparison, Proposal, Recommendation, Standing, ranking_metric,
+};
 use crate::results::sweep::Ranges;
-use crate::results::{Finding, JobResult, Metric};
-use crate::units::Bytes;
+use crate::results::{JobResult, Metric};
+use crate::units::{Bytes, abbreviate};
 
 const RECOMMENDED: &str = "recommended";
+/// The last of the columns that say how a deployment runs; the rest say what it takes.
 const LAST_OF_RUNNING: &str = "limit";
 
 /// One of several deployments that are set side by side.
@@ -37,11 +40,7 @@ impl<'a> Entrant<'a> {
 
     pub fn of_recommendation(recommendation: &'a Recommendation) -> Vec<Self> {
         let best = recommendation.best.iter().map(|best| (RECOMMENDED.to_owned(), &best.choice));
-        let others = recommendation
-            .alternatives
-            .iter()
-            .zip(1..)
-            .map(|(other, n)| (format!("alternative {n}"), &other.choice));
+        let others = named_alternatives(recommendation).map(|(name, other)| (name, &other.choice));
         let all = best.chain(others).chain([("current".into(), &recommendation.current)]);
         all.map(|(name, choice)| Self { winner: name == RECOMMENDED, name, choice, standing: None }).collect()
     }
@@ -66,68 +65,45 @@ impl<'a> Entrant<'a> {
 
 /// A row for each entrant and job, without the columns that say nothing.
 pub(super) fn side_by_side(basis: &Basis, entrants: &[Entrant<'_>]) -> Table {
-    let metrics = entrants.iter().flat_map(|entrant| entrant.choice.jobs()).map(ranking_metric).unique();
-    let speed = metrics.into_iter().map(words::lower_name).join(" or ");
-    let first =
-        if entrants.iter().any(|entrant| entrant.standing.is_some()) { "strategy" } else { "deployment" };
-    let mut table = Table::new([
-        first,
-        "outcome",
-        &speed,
-        "rank",
-        "goal",
-        LAST_OF_RUNNING,
-        "TMs × slots",
-        "memory",
-        "vcores",
-        "waste",
-        "cost",
-        "lost node",
-    ]);
+    let metrics = entrants.iter().flat_map(|entrant| entrant.choice.jobs()).map(ranking_metric);
+    let speed = metrics.unique().map(words::lower_name).join(" or ");
+    let is_comparison = entrants.iter().any(|entrant| entrant.standing.is_some());
+    let first = if is_comparison { "strategy" } else { "deployment" };
+    let mut table = Table::new(chain!(
+        [first, "outcome", &speed, "rank", "goal", LAST_OF_RUNNING],
+        ["TMs × slots", "memory", "vcores", "waste", "cost", "lost node"],
+    ));
     for entrant in entrants {
         let choice = entrant.choice;
-        let slots = choice
-            .point
-            .run
-            .deployments
-            .get(choice.application.0)
-            .and_then(|d| Some((d.taskmanagers, d.slots?)));
+        let deployment = &choice.point.run.deployments[choice.application.0];
+        let mark = if entrant.winner && is_comparison { " (winner)" } else { "" };
+        let waste = choice.waste.map(|waste| waste.memory_bytes);
         for (label, (job, ranges)) in entrant.rows() {
-            let cells = [
-                Some(if entrant.winner && entrant.standing.is_some() {
-                    format!("{label} (winner)")
-                } else {
-                    label
-                }),
-                Some(job.outcome.to_string()),
-                Some(cell_with_range(job, ranges, ranking_metric(job))),
-                entrant
-                    .standing
-                    .filter(|standing| *standing != Standing::Fails)
-                    .map(|standing| standing.to_string()),
-                basis.goal.as_ref().map(|_| if choice.miss.is_none() { "met" } else { "missed" }.into()),
-                Some(job.limit.kind.to_string()),
-                slots.map(|(taskmanagers, slots)| format!("{taskmanagers}×{}", slots.per_taskmanager)),
-                Some(cell(job, Metric::GrantedMemoryBytes)),
-                Some(cell(job, Metric::GrantedVcores)),
-                choice.waste.map(|waste| {
-                    if waste.memory_bytes == Bytes::ZERO {
-                        "0".into()
-                    } else {
-                        waste.memory_bytes.to_string()
-                    }
-                }),
-                choice.cost.map(|cost| crate::units::abbreviate(cost.amount())),
-                choice
-                    .node_loss
-                    .iter()
-                    .find(|loss| loss.result.job == job.job)
-                    .map(|loss| loss.summary.clone()),
-            ];
-            table.row(cells.map(|cell| cell.unwrap_or_else(|| "-".into())));
+            table.row([
+                label + mark,
+                job.outcome.to_string(),
+                cell_with_range(job, ranges, ranking_metric(job)),
+                or_dash(entrant.standing.filter(|standing| *standing != Standing::Fails)),
+                or_dash(basis.goal.as_ref().map(|_| met(choice.miss.is_none()))),
+                job.limit.kind.to_string(),
+                or_dash(
+                    deployment
+                        .slots
+                        .map(|slots| format!("{}×{}", deployment.taskmanagers, slots.per_taskmanager)),
+                ),
+                cell(job, Metric::GrantedMemoryBytes),
+                cell(job, Metric::GrantedVcores),
+                if waste == Some(Bytes::ZERO) { "0".into() } else { or_dash(waste) },
+                or_dash(choice.cost.map(|cost| abbreviate(cost.amount()))),
+                or_dash(choice.node_loss_of(job).map(|loss| &loss.summary)),
+            ]);
         }
     }
     table.without_empty_columns()
+}
+
+fn met(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "missed" }
 }
 
 /// What the columns of cost and waste are in.
@@ -139,56 +115,55 @@ pub(super) fn cost_key(entrants: &[Entrant<'_>]) -> String {
 
 /// Why each entrant fails, misses the goal or goes no faster.
 pub(super) fn reasons(entrants: &[Entrant<'_>]) -> Vec<String> {
-    let reasons = entrants.iter().flat_map(|entrant| match &entrant.choice.miss {
-        Some(miss) if entrant.runs() => vec![(entrant.name.clone(), miss.to_string())],
-        _ => entrant.rows().map(|(label, (job, _))| (label, job.limit.message.clone())).collect(),
-    });
-    let reasons = reasons.collect_vec();
-    let shared = reasons.iter().map(|(_, reason)| reason).unique().map(|reason| {
-        let names = reasons.iter().filter(|(_, other)| other == reason).map(|(name, _)| name).join(", ");
-        format!("{names}: {}", sentence(reason))
-    });
-    shared.collect()
+    let mut names: IndexMap<String, Vec<String>> = IndexMap::new();
+    for entrant in entrants {
+        let mut add = |reason, name| names.entry(reason).or_default().push(name);
+        match &entrant.choice.miss {
+            Some(miss) if entrant.runs() => add(miss.to_string(), entrant.name.clone()),
+            _ => entrant.rows().for_each(|(label, (job, _))| add(job.limit.message.clone(), label)),
+        }
+    }
+    names.iter().map(|(reason, names)| format!("{}: {}", names.join(", "), sentence(reason))).collect()
 }
 
 /// Those of the input, and those of the winner.
-pub(super) fn findings<'a>(basis: &'a Basis, entrants: &[Entrant<'a>]) -> Vec<(String, &'a Finding)> {
+pub(super) fn findings(basis: &Basis, entrants: &[Entrant<'_>]) -> Vec<String> {
+    let general = basis.findings.iter().map(|finding| ("", finding));
     let winners = entrants.iter().filter(|entrant| entrant.winner);
-    let own = winners
-        .flat_map(|winner| findings_of(&winner.choice.point).map(|finding| (winner.name.clone(), finding)));
-    basis
-        .findings
-        .iter()
-        .map(|finding| (String::new(), finding))
-        .chain(own)
-        .unique_by(|(_, finding)| *finding)
-        .collect()
+    let own =
+        winners.flat_map(|winner| winner.choice.point.all_findings().map(|finding| (&*winner.name, finding)));
+    let all = general.chain(own).unique_by(|(_, finding)| *finding);
+    all.map(|(place, finding)| finding_text(place, finding)).collect()
 }
 
 pub(super) fn why_not_smaller(recommendation: &Recommendation) -> Vec<String> {
-    recommendation
-        .smaller
-        .iter()
-        .map(|step| format!("{}: {}", step.change, sentence(&step.miss.to_string())))
-        .collect()
+    recommendation.smaller.iter().map(|step| sentence(&format!("{}: {}", step.change, step.miss))).collect()
 }
 
 pub(super) fn alternatives(recommendation: &Recommendation) -> Vec<String> {
-    recommendation
-        .alternatives
-        .iter()
-        .zip(1..)
-        .map(|(other, n)| format!("alternative {n}: {}", sentence(&other.summary)))
-        .collect()
+    let named = named_alternatives(recommendation);
+    named.map(|(name, other)| format!("{name}: {}", sentence(&other.summary))).collect()
+}
+
+fn named_alternatives(recommendation: &Recommendation) -> impl Iterator<Item = (String, &Proposal)> {
+    (1..).map(|number| format!("alternative {number}")).zip(&recommendation.alternatives)
 }
 
 pub(super) fn frontier(recommendation: &Recommendation) -> Table {
-    let mut table = Table::new(["cost", "headroom", "goal", "deployment"]);
-    for point in &recommendation.frontier {
-        let goal = if point.meets_goal { "met" } else { "missed" };
-        table.row([&point.cost.to_string(), &format!("~{}", percent(point.headroom)), goal, &point.summary]);
-    }
-    table
+    let rows = recommendation.frontier.iter().map(|point| {
+        let headroom = format!("~{}", percent(point.headroom));
+        [point.cost.to_string(), headroom, met(point.meets_goal).into(), point.summary.clone()]
+    });
+    Table::of(["cost", "headroom", "goal", "deployment"], rows)
+}
+
+/// What to copy, each with what it is for.
+pub(super) fn instructions(best: &Proposal) -> impl Iterator<Item = (String, &str)> {
+    let deploy = [
+        ("Submit with".into(), best.command.trim_end()),
+        (format!("or put this in {}", best.config_name), best.config.trim_end()),
+    ];
+    chain!(deploy, best.rerun.as_deref().map(|command| ("Simulate it again with".into(), command)))
 }
 
 /// The table whole if it fits, and otherwise as two: how each runs, and what it takes.
@@ -197,9 +172,8 @@ fn plain(table: Table, width: u16) -> String {
     let Some(last) = split.filter(|_| table.natural_width() > width.into()) else {
         return table.plain(width);
     };
-    let (mut running, mut taking) = (table.clone(), table);
-    (last + 1..running.header.len()).rev().for_each(|column| running.remove_column(column));
-    (1..=last).rev().for_each(|column| taking.remove_column(column));
+    let running = table.columns(|column| column <= last);
+    let taking = table.columns(|column| column == 0 || column > last);
     format!("{}\n{}", running.plain(width), taking.plain(width))
 }
 
@@ -209,11 +183,12 @@ fn opening(basis: &Basis, verdict: &str, width: u16) -> String {
 }
 
 fn closing(basis: &Basis, entrants: &[Entrant<'_>], width: u16) -> String {
-    let findings =
-        findings(basis, entrants).into_iter().map(|(place, finding)| finding_text(&place, finding));
-    let lists = titled_list("Notes", basis.notes.clone(), width) + &titled_list("Findings", findings, width);
-    let key = entrants.first().map(|first| key(&basis.plan, &first.choice.point, width)).unwrap_or_default();
-    lists + &key + &paragraph("", &cost_key(entrants), width)
+    let key = entrants.first().map(|first| words::key(&basis.plan, &first.choice.point)).unwrap_or_default();
+    titled_list("Notes", &basis.notes, width)
+        + &titled_list("Findings", findings(basis, entrants), width)
+        + "\n"
+        + &paragraph("", &key, width)
+        + &paragraph("", &cost_key(entrants), width)
 }
 
 /// What `compare` prints, within `width` columns.
@@ -225,24 +200,18 @@ pub fn comparison_table(comparison: &Comparison, width: u16) -> String {
         + &closing(basis, &entrants, width)
 }
 
-/// What `recommend` prints, within `width` columns but for the command, which is left whole to be copied.
+/// What `recommend` prints, within `width` columns but for the commands, which are left whole to be copied.
 pub fn recommendation_table(recommendation: &Recommendation, width: u16) -> String {
     let (basis, entrants) = (&recommendation.basis, Entrant::of_recommendation(recommendation));
     let mut text =
         opening(basis, &recommendation.verdict, width) + &plain(side_by_side(basis, &entrants), width);
     text += &titled_list("Alternatives", alternatives(recommendation), width);
-    text += &titled_list(
-        "What stops the closest",
-        recommendation.obstacle.iter().map(|miss| sentence(&miss.to_string())),
-        width,
-    );
     text += &titled_list("Why nothing smaller works", why_not_smaller(recommendation), width);
     if !recommendation.frontier.is_empty() {
         text += &format!("\nCost against headroom\n{}", frontier(recommendation).plain(width));
     }
-    if let Some(best) = &recommendation.best {
-        let (command, config) = (best.command.trim_end(), best.config.trim_end());
-        text += &format!("\nSubmit with\n{command}\n\nor put this in {}\n{config}\n", best.config_name);
+    for (lead, code) in recommendation.best.iter().flat_map(instructions) {
+        text += &format!("\n{lead}\n{code}\n");
     }
     text + &closing(basis, &entrants, width)
 }

@@ -8,11 +8,12 @@ use itertools::Itertools;
 pub use data::{csv, json};
 
 use super::text::{Table, paragraph, titled_list};
-use super::words::{count, sentence};
+use super::words::sentence;
 use crate::flink::{Feature, Platform, Process, mb};
 use crate::origin::{Origin, Setting};
 use crate::results::explanation::{AlikeNodes, Explained, Explanation, Status, Upgrade};
 use crate::results::{Code, Finding};
+use crate::units::counted;
 
 /// Keys that one line names before it only counts the rest.
 const KEYS_NAMED: usize = 12;
@@ -53,8 +54,8 @@ fn headline(explained: &Explained) -> String {
     let verdict = match deployment.slots {
         Some(slots) if deployment.outcome.runs() => format!(
             "starts {} of {}; {} of {} used",
-            count(deployment.taskmanagers as usize, "TaskManager"),
-            count(slots.per_taskmanager as usize, "slot"),
+            counted(deployment.taskmanagers, "TaskManager"),
+            counted(slots.per_taskmanager, "slot"),
             slots.used,
             slots.total
         ),
@@ -102,7 +103,7 @@ fn application(explained: &Explained, is_one_of_several: bool, width: u16) -> St
         ("", request(&setup.jobmanager).map(|request| format!("the JobManager {request}"))),
         ("Nodes", nodes(explained)),
         ("Lost memory", lost(explained)),
-        ("Room for", deployment.room_for_more.map(|more| count(more as usize, "more such application"))),
+        ("Room for", deployment.room_for_more.map(|more| counted(more, "more such application"))),
     ];
     text + &lines.iter().filter_map(|(label, line)| Some(labelled(label, line.as_ref()?, width))).join("")
 }
@@ -120,11 +121,7 @@ fn nodes(explained: &Explained) -> Option<String> {
     const SHOWN: usize = 6;
     let alike = |AlikeNodes { nodes, taskmanagers, jobmanager, free }: &AlikeNodes| {
         let master = if *jobmanager { " and the JobManager" } else { "" };
-        format!(
-            "{nodes} with {}{master} ({} MB free)",
-            count(*taskmanagers as usize, "TaskManager"),
-            free.memory_mb
-        )
+        format!("{nodes} with {}{master} ({} MB free)", counted(taskmanagers, "TaskManager"), free.memory_mb)
     };
     let mut parts = explained.nodes.iter().take(SHOWN).map(alike).collect_vec();
     let others: u32 = explained.nodes.iter().skip(SHOWN).map(|alike| alike.nodes).sum();
@@ -188,7 +185,7 @@ fn inputs(explanation: &Explanation, width: u16) -> String {
         (
             "Log",
             if logged > 0 {
-                format!("{agreeing} of its {} agree to the byte", count(logged, "size"))
+                format!("{agreeing} of its {} agree to the byte", counted(logged, "size"))
             } else {
                 String::new()
             },

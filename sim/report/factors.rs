@@ -1,11 +1,16 @@
 //! The things that a sweep varies, cases and settings alike, and the slices through its points.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::words::{speed, speed_of};
 use crate::results::sweep::{Sweep, Value};
 use crate::results::{JobResult, Metric};
 use crate::units::Dimension;
+
+/// A longer path is cut to its last two parts.
+const LONGEST_NAME: usize = 24;
 
 /// The cases, or one swept setting, with at least two values.
 pub(super) struct Factor {
@@ -17,11 +22,13 @@ pub(super) struct Factor {
     pub levels: Vec<Level>,
     /// None unless every value is a number.
     pub dimension: Option<Dimension>,
+    /// How many points lie between one of its positions and the next.
     stride: usize,
 }
 
 pub(super) struct Level {
     pub label: String,
+    /// Its place along an axis: its value, or for words its position.
     pub number: f64,
     /// Its position in the grid.
     position: usize,
@@ -46,11 +53,10 @@ impl Factor {
         }
         if factors.len() > 2 {
             let jobs = 0..sweep.points[through].run.jobs.len();
-            let effect = |factor: &Self| {
-                jobs.clone().map(|job| movement(&runs(sweep, factor.through(through), job))).sum::<f64>()
-            };
-            let weighed = factors.into_iter().map(|factor| (effect(&factor), factor));
-            factors = weighed.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, factor)| factor).collect();
+            factors.sort_by_cached_key(|factor| {
+                let line = |job| movement(&runs(sweep, factor.through(through), job));
+                Reverse(jobs.clone().map(line).sum::<u64>())
+            });
         }
         factors
     }
@@ -90,7 +96,10 @@ impl Factor {
 fn shortened(path: &str) -> &str {
     let rest = ["flink.config.", "flink.", "cluster."].iter().find_map(|prefix| path.strip_prefix(prefix));
     let rest = rest.unwrap_or(path);
-    rest.rmatch_indices('.').nth(1).filter(|_| rest.len() > 24).map_or(rest, |(dot, _)| &rest[dot + 1..])
+    match rest.rmatch_indices('.').nth(1) {
+        Some((second_last_dot, _)) if rest.len() > LONGEST_NAME => &rest[second_last_dot + 1..],
+        _ => rest,
+    }
 }
 
 /// What these factors are at a point.
@@ -99,30 +108,36 @@ pub(super) fn describe<'a>(factors: impl IntoIterator<Item = &'a Factor>, point:
 }
 
 /// One job's result at each of these points.
-pub(super) fn runs(sweep: &Sweep, points: impl Iterator<Item = usize>, job: usize) -> Vec<&JobResult> {
-    points.filter_map(|point| sweep.points[point].run.jobs.get(job)).collect()
+pub(super) fn runs(sweep: &Sweep, points: impl IntoIterator<Item = usize>, job: usize) -> Vec<&JobResult> {
+    points.into_iter().filter_map(|point| sweep.points[point].run.jobs.get(job)).collect()
 }
 
 /// The jobs by position, the one that the sweep does most to first, and then those in most trouble.
 pub(super) fn jobs_by_interest(sweep: &Sweep, through: usize) -> Vec<usize> {
-    let jobs = sweep.points[through].run.jobs.iter().enumerate();
-    let weighed = jobs.map(|(at, job)| (movement(&runs(sweep, 0..sweep.points.len(), at)), job.outcome, at));
-    weighed.sorted_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1))).map(|(.., at)| at).collect()
+    let jobs = &sweep.points[through].run.jobs;
+    let interest = |job: usize| (movement(&runs(sweep, 0..sweep.points.len(), job)), jobs[job].outcome);
+    (0..jobs.len()).sorted_by_cached_key(|job| Reverse(interest(*job))).collect()
 }
 
-/// How much these runs of a job differ: the logarithm of their spread in speed, a little for a side
-/// effect, and much for each further outcome.
-pub(super) fn movement(runs: &[&JobResult]) -> f64 {
+/// How much these runs of a job differ, in millionths of the logarithm of their spread in speed.
+pub(super) fn movement(runs: &[&JobResult]) -> u64 {
+    /// As much as 2% in speed.
+    const SIDE_EFFECT: f64 = 0.02;
+    /// As much as a factor of 20 in speed.
+    const FURTHER_OUTCOME: f64 = 3.0;
     let metric = speed(runs.iter().copied());
     let speeds = runs.iter().filter_map(|job| speed_of(job, metric)).filter(|speed| *speed > 0.0);
     let spread = speeds.minmax().into_option().map_or(0.0, |(low, high)| (high / low).ln());
-    spread
-        + side_effect(runs).map_or(0.0, |_| 0.02)
-        + 3.0 * runs.iter().map(|job| job.outcome).unique().count().saturating_sub(1) as f64
+    let further_outcomes = runs.iter().map(|job| job.outcome).dedup().unique().skip(1).count();
+    let side = side_effect(runs).map_or(0.0, |_| SIDE_EFFECT);
+    ((spread + side + FURTHER_OUTCOME * further_outcomes as f64) * 1e6) as u64
 }
 
 /// Besides speed and memory pressure, the figure that these runs differ in most notably.
 pub(super) fn side_effect(runs: &[&JobResult]) -> Option<Metric> {
+    /// The ratios of highest to lowest at which a figure differs, and at which it comes before the others.
+    const NOTABLE: f64 = 1.25;
+    const STRIKING: f64 = 3.0;
     // Each with the least difference that anybody would act on.
     let candidates = [
         (Metric::CheckpointMs, 200.0),
@@ -136,7 +151,7 @@ pub(super) fn side_effect(runs: &[&JobResult]) -> Option<Metric> {
     let notable = candidates.into_iter().filter_map(|(metric, least)| {
         let values = runs.iter().filter_map(|job| speed_of(job, metric));
         let (low, high) = values.minmax().into_option()?;
-        (high - low > least && high > 1.25 * low).then_some((metric, high > 3.0 * low))
+        (high - low > least && high > NOTABLE * low).then_some((metric, high > STRIKING * low))
     });
-    notable.min_by_key(|(_, strongly)| !strongly).map(|(metric, _)| metric)
+    notable.min_by_key(|(_, is_striking)| !is_striking).map(|(metric, _)| metric)
 }

@@ -1,145 +1,90 @@
 //! What a set of results comes to, in one sentence, for the titles of charts and the verdicts of reviews.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::factors::{self, Factor, side_effect};
-use super::words::{self, cell, count, figure, lower_name, percent, speed, speed_of};
+use super::words::{self, cell, figure, joined, list, lower_name, percent, speed, speed_of};
 use crate::results::sweep::Sweep;
 use crate::results::{JobResult, Metric, Outcome, Run};
+use crate::units::counted;
 
 /// Estimates that are nearer to each other than this are called the same.
-const SAME: f64 = 0.02;
+pub(super) const SAME: f64 = 0.02;
+
+/// How the job that a sweep does most to fares over all its points.
+pub(super) fn of_sweep(sweep: &Sweep, factors: &[Factor], job: usize) -> String {
+    let run = &sweep.points[0].run;
+    let finding = match factors {
+        [] => return of_run(run),
+        [factor] if factor.dimension.is_some() => {
+            along(factor, &factors::runs(sweep, factor.through(0), job))
+        }
+        _ => among(&|at| factors::describe(factors, at), &factors::runs(sweep, 0..sweep.points.len(), job)),
+    };
+    match run.jobs.get(job) {
+        Some(result) if run.jobs.len() > 1 => about(&words::job_name(run, result), &finding),
+        _ => finding,
+    }
+}
+
+/// How all the jobs of one run fare.
+pub(super) fn of_run(run: &Run) -> String {
+    let Some(worst) = run.worst_job() else { return "There is no job".into() };
+    let story = of_job(&words::job_name(run, worst), worst);
+    match (run.jobs.len(), worst.outcome) {
+        (1, _) => story,
+        (all, Outcome::Ok) => format!("All {all} jobs run; {story}"),
+        _ => format!("Of the jobs, {}; {story}", failures(&run.jobs.iter().collect_vec())),
+    }
+}
 
 /// How one job fares.
 pub(super) fn of_job(name: &str, job: &JobResult) -> String {
-    let above =
-        |metric, least| job.metrics.get(metric).filter(|value| *value > least).map(|v| figure(metric, v));
+    let above = |metric, least| job.metrics.get(metric).filter(|value| *value > least);
+    let shown_above = |metric, least| above(metric, least).map(|value| figure(metric, value));
     if !job.outcome.runs() {
         return format!("{name} fails: {}", job.outcome);
     }
     if !job.streaming {
-        let spill = above(Metric::SpillBytes, 0.0)
-            .map_or(", without spilling".into(), |size| format!(" and spills {size}"));
+        let spill = shown_above(Metric::SpillBytes, 0.0).map(|size| format!(" and spills {size}"));
+        let spill = spill.unwrap_or(", without spilling".into());
         let restarts = above(Metric::Restarts, 0.0).map_or("", |_| ", failures included");
         return format!("{name} takes {}{spill}{restarts}", cell(job, Metric::RuntimeS));
     }
-    let lag = above(Metric::MaxLagS, 1.0);
+    let (throughput, lag) = (cell(job, Metric::ThroughputRps), shown_above(Metric::MaxLagS, 1.0));
     if job.outcome == Outcome::Lagging {
         let lag = lag.map(|lag| format!(", and lag reaches {lag}")).unwrap_or_default();
-        return format!("{name} cannot keep up: it manages {}{lag}", cell(job, Metric::ThroughputRps));
+        return format!("{name} cannot keep up: it manages {throughput}{lag}");
     }
-    let restarts = job.metrics.get(Metric::Restarts).filter(|restarts| *restarts > 1.0);
-    let restarts = restarts.map(|restarts| format!(" over {restarts} restarts")).unwrap_or_default();
-    let down = above(Metric::DowntimeS, 0.0).map(|time| format!("is down for {time}{restarts}"));
-    let behind = lag.map(|lag| format!("falls {lag} behind"));
-    let caught_up =
-        above(Metric::CatchUpS, 1.0).filter(|_| behind.is_some()).map(|time| format!("catches up in {time}"));
-    match (list([down, behind, caught_up].into_iter().flatten()), above(Metric::PeakOfferedRps, 0.0)) {
-        (story, _) if !story.is_empty() => format!("{name} {story}"),
-        (_, Some(peak)) => {
-            let spare = job.metrics.get(Metric::Headroom).filter(|share| *share > 0.0);
-            let spare = spare.map(|share| format!(", and could take ~{} more", percent(share)));
-            format!("{name} keeps up with {peak}{}", spare.unwrap_or_default())
-        }
-        _ => format!("{name} sustains {}, bound by {}", cell(job, Metric::ThroughputRps), words::limit(job)),
+    let restarts =
+        above(Metric::Restarts, 1.0).map(|times| format!(" over {times} restarts")).unwrap_or_default();
+    let story = list(chain!(
+        shown_above(Metric::DowntimeS, 0.0).map(|time| format!("is down for {time}{restarts}")),
+        lag.as_ref().map(|lag| format!("falls {lag} behind")),
+        lag.as_ref().and(shown_above(Metric::CatchUpS, 1.0)).map(|time| format!("catches up in {time}")),
+    ));
+    let spare =
+        above(Metric::Headroom, 0.0).map(|share| format!(", and could take ~{} more", percent(share)));
+    match shown_above(Metric::PeakOfferedRps, 0.0) {
+        _ if !story.is_empty() => format!("{name} {story}"),
+        Some(peak) => format!("{name} keeps up with {peak}{}", spare.unwrap_or_default()),
+        None => format!("{name} sustains {throughput}, bound by {}", words::limit(job)),
     }
 }
 
 /// How a job fares over a numeric setting, with one run for each of its levels.
 pub(super) fn along(factor: &Factor, runs: &[&JobResult]) -> String {
-    let label = |at: usize| &factor.levels[at].label;
-    let span = |chosen: &[usize]| {
-        let (first, last) = (*chosen.first()?, *chosen.last()?);
-        match (first == 0, last + 1 == runs.len()) {
-            _ if last - first + 1 != chosen.len() => None,
-            _ if first == last => Some(format!("at {}", label(first))),
-            (true, false) => Some(format!("up to {}", label(last))),
-            (false, true) => Some(format!("from {} on", label(first))),
-            _ => Some(format!("from {} to {}", label(first), label(last))),
-        }
-    };
-    let best = |chosen: &[usize]| {
-        format!(
-            "with {} {}",
-            factor.short_name,
-            span(chosen).unwrap_or_else(|| format!("at {}", label(chosen[0])))
-        )
-    };
-    let troubles = troubles(runs).into_iter().map(|(outcome, at)| Some(format!("{outcome} {}", span(&at)?)));
-    let troubles = troubles.collect::<Option<Vec<_>>>().filter(|troubles| troubles.len() <= 2);
-    let troubles = troubles.map_or_else(|| failures(runs), |troubles| list(troubles.into_iter()));
-    compose(runs, best, |at| format!("at {}", label(at)), span, &troubles)
+    Comparison { runs, order: Order::Along(factor) }.headline()
 }
 
-/// How a job fares over alternatives that have no order.
-pub(super) fn among(label: impl Fn(usize) -> String, runs: &[&JobResult]) -> String {
-    let one = |at: usize| format!("with “{}”", label(at));
-    let some = |chosen: &[usize]| match (chosen.len(), runs.len()) {
-        (1, _) => one(chosen[0]),
-        (2, 2) => "in both cases".into(),
-        (number, all) if number == all => format!("in all {all} cases"),
-        (number, all) if number > 3 => format!("in {number} of {all} cases"),
-        (number, _) => format!("{} and {}", one(chosen[0]), count(number - 1, "other")),
-    };
-    compose(runs, some, one, |_| None, &failures(runs))
-}
-
-/// `some` and `one` say where several of the runs are, and where one is; `span` names a stretch of them.
-fn compose(
-    runs: &[&JobResult],
-    some: impl Fn(&[usize]) -> String,
-    one: impl Fn(usize) -> String,
-    span: impl Fn(&[usize]) -> Option<String>,
-    troubles: &str,
-) -> String {
-    let metric = speed(runs.iter().copied());
-    let values =
-        |metric| runs.iter().enumerate().filter_map(move |(at, job)| Some((at, speed_of(job, metric)?)));
-    let ends = |metric| values(metric).minmax_by(|a, b| a.1.total_cmp(&b.1)).into_option();
-    let Some((low, high)) = ends(metric) else {
-        return format!("Nothing runs: {}", runs.iter().map(|job| job.outcome).unique().join(", "));
-    };
-    let batch = metric == Metric::RuntimeS;
-    let (top, bottom) = if batch { (low, high) } else { (high, low) };
-    let alike =
-        |to: f64| values(metric).filter(move |(_, value)| (value - to).abs() <= SAME * to).map(|(at, _)| at);
-    let near = alike(top.1).collect_vec();
-    let spilling =
-        values(Metric::SpillBytes).filter(|(_, bytes)| *bytes > 0.0).map(|(at, _)| at).collect_vec();
-    let (name, value) = (words::name(metric), figure(metric, top.1));
-    let finding = if !near.contains(&bottom.0) {
-        let (most, change) = if batch { ("shortest", "longer") } else { ("highest", "lower") };
-        let gap = match bottom.1 / top.1 {
-            ratio if ratio >= 2.0 => format!("{ratio:.1} times as long"),
-            ratio => format!("{} {change}", percent((ratio - 1.0).abs())),
-        };
-        let spill =
-            if spilling.contains(&bottom.0) && !spilling.contains(&top.0) { ", where it spills" } else { "" };
-        let worst = alike(bottom.1)
-            .filter(|at| !near.contains(at) && spilling.contains(at) == spilling.contains(&bottom.0));
-        let worst = span(&worst.collect_vec()).unwrap_or_else(|| one(bottom.0));
-        format!("{name} is {most} {} ({value}), and {gap} {worst}{spill}", some(&near))
-    } else if (1..near.len()).contains(&spilling.len()) {
-        format!("{name} stays at {value}, though the job spills {}", some(&spilling))
-    } else if let Some((side, (low, high))) = side_effect(runs).and_then(|side| Some((side, ends(side)?))) {
-        let in_order = if low.0 < high.0 { [low, high] } else { [high, low] };
-        let [from, to] = in_order.map(|(at, value)| format!("{} {}", figure(side, value), one(at)));
-        format!("{name} stays at {value}, while {} goes from {from} to {to}", lower_name(side))
-    } else {
-        format!("{name} {} {value} {}", if near.len() > 1 { "stays at" } else { "is" }, some(&near))
-    };
-    if troubles.is_empty() { finding } else { format!("{finding}; {troubles}") }
+/// How a job fares over alternatives that have no order, each labelled by its position.
+pub(super) fn among(label: &dyn Fn(usize) -> String, runs: &[&JobResult]) -> String {
+    Comparison { runs, order: Order::Among(label) }.headline()
 }
 
 /// A finding about one of several jobs or lines.
 pub(super) fn about(name: &str, finding: &str) -> String {
-    format!("{name}: {}{}", finding[..1].to_lowercase(), &finding[1..])
-}
-
-/// The positions of the runs with each outcome but `ok`.
-fn troubles(runs: &[&JobResult]) -> Vec<(Outcome, Vec<usize>)> {
-    let outcomes = runs.iter().map(|job| job.outcome).filter(|outcome| *outcome != Outcome::Ok).unique();
-    outcomes.map(|outcome| (outcome, runs.iter().positions(|job| job.outcome == outcome).collect())).collect()
+    format!("{name}: {}", words::uncapitalized(finding))
 }
 
 /// `2 of 9 fail and 1 lags`, or nothing.
@@ -153,40 +98,146 @@ pub(super) fn failures(runs: &[&JobResult]) -> String {
     }))
 }
 
-/// `a, b and c`.
-pub(super) fn list(items: impl Iterator<Item = String>) -> String {
-    match items.collect_vec().split_last() {
-        Some((last, [])) => last.clone(),
-        Some((last, others)) => format!("{} and {last}", others.join(", ")),
-        None => String::new(),
+/// Runs of one job, which go by their positions.
+struct Comparison<'a> {
+    runs: &'a [&'a JobResult],
+    order: Order<'a>,
+}
+
+enum Order<'a> {
+    Along(&'a Factor),
+    Among(&'a dyn Fn(usize) -> String),
+}
+
+/// A figure of one of the runs.
+#[derive(Clone, Copy)]
+struct Reading {
+    at: usize,
+    value: f64,
+}
+
+impl Reading {
+    fn is_like(self, other: Self) -> bool {
+        (self.value - other.value).abs() <= SAME * other.value
     }
 }
 
-/// How all the jobs of one run fare.
-pub(super) fn of_run(run: &Run) -> String {
-    let jobs = run.jobs.iter().collect_vec();
-    let Some(worst) = jobs.iter().rev().max_by_key(|job| job.outcome) else {
-        return "There is no job".into();
-    };
-    let story = of_job(&words::job_name(run, worst), worst);
-    match (jobs.len(), worst.outcome) {
-        (1, _) => story,
-        (all, Outcome::Ok) => format!("All {all} jobs run; {story}"),
-        _ => format!("Of the jobs, {}; {story}", failures(&jobs)),
+impl Comparison<'_> {
+    fn headline(&self) -> String {
+        let metric = speed(self.runs.iter().copied());
+        let Some((low, high)) = self.extremes(metric) else {
+            return format!("Nothing runs: {}", self.runs.iter().map(|job| job.outcome).unique().join(", "));
+        };
+        let (best, worst) = if metric == Metric::RuntimeS { (low, high) } else { (high, low) };
+        let finding =
+            if worst.is_like(best) { self.sameness(metric, best) } else { self.gap(metric, best, worst) };
+        joined([finding, self.troubles()], "; ")
     }
-}
 
-/// How the job that a sweep does most to fares over all its points.
-pub(super) fn of_sweep(sweep: &Sweep, factors: &[Factor], job: usize) -> String {
-    let run = &sweep.points[0].run;
-    let all = |points: &mut dyn Iterator<Item = usize>| factors::runs(sweep, points, job);
-    let finding = match factors {
-        [] => return of_run(run),
-        [factor] if factor.dimension.is_some() => along(factor, &all(&mut factor.through(0))),
-        _ => among(|at| factors::describe(factors, at), &all(&mut (0..sweep.points.len()))),
-    };
-    match run.jobs.get(job) {
-        Some(result) if run.jobs.len() > 1 => about(&words::job_name(run, result), &finding),
-        _ => finding,
+    /// Where speed differs: by how much.
+    fn gap(&self, metric: Metric, best: Reading, worst: Reading) -> String {
+        let (most, change) =
+            if metric == Metric::RuntimeS { ("shortest", "longer") } else { ("highest", "lower") };
+        let gap = match worst.value / best.value {
+            ratio if ratio >= 2.0 => format!("{ratio:.1} times as long"),
+            ratio => format!("{} {change}", percent((ratio - 1.0).abs())),
+        };
+        let at_best = self.name_some(&self.positions(metric, |run| run.is_like(best)));
+        let as_bad = self.positions(metric, |run| {
+            run.is_like(worst) && !run.is_like(best) && self.spills(run.at) == self.spills(worst.at)
+        });
+        let at_worst = self.name_stretch(&as_bad).unwrap_or_else(|| self.name_one(worst.at));
+        let spill = if self.spills(worst.at) && !self.spills(best.at) { ", where it spills" } else { "" };
+        let (name, value) = (words::name(metric), figure(metric, best.value));
+        format!("{name} is {most} {at_best} ({value}), and {gap} {at_worst}{spill}")
+    }
+
+    /// Where speed does not differ: what does instead.
+    fn sameness(&self, metric: Metric, best: Reading) -> String {
+        let (name, value) = (words::name(metric), figure(metric, best.value));
+        let (running, spilling) =
+            (self.positions(metric, |_| true), self.positions(metric, |run| self.spills(run.at)));
+        if (1..running.len()).contains(&spilling.len()) {
+            return format!("{name} stays at {value}, though the job spills {}", self.name_some(&spilling));
+        }
+        if let Some((side, (low, high))) =
+            side_effect(self.runs).and_then(|side| Some((side, self.extremes(side)?)))
+        {
+            let in_order = if low.at < high.at { [low, high] } else { [high, low] };
+            let [from, to] =
+                in_order.map(|run| format!("{} {}", figure(side, run.value), self.name_one(run.at)));
+            return format!("{name} stays at {value}, while {} goes from {from} to {to}", lower_name(side));
+        }
+        format!(
+            "{name} {} {value} {}",
+            if running.len() > 1 { "stays at" } else { "is" },
+            self.name_some(&running)
+        )
+    }
+
+    /// `lagging up to 8 and unschedulable from 80 on` if that is short, and otherwise only how many.
+    fn troubles(&self) -> String {
+        let outcomes =
+            self.runs.iter().map(|job| job.outcome).filter(|outcome| *outcome != Outcome::Ok).dedup();
+        let stretches = outcomes.unique().map(|outcome| {
+            let chosen = self.runs.iter().positions(|job| job.outcome == outcome).collect_vec();
+            Some(format!("{outcome} {}", self.name_stretch(&chosen)?))
+        });
+        let stretches = stretches.collect::<Option<Vec<_>>>().filter(|stretches| stretches.len() <= 2);
+        stretches.map_or_else(|| failures(self.runs), list)
+    }
+
+    fn readings(&self, metric: Metric) -> impl Iterator<Item = Reading> {
+        self.runs
+            .iter()
+            .enumerate()
+            .filter_map(move |(at, job)| Some(Reading { at, value: speed_of(job, metric)? }))
+    }
+
+    fn extremes(&self, metric: Metric) -> Option<(Reading, Reading)> {
+        self.readings(metric).minmax_by(|a, b| a.value.total_cmp(&b.value)).into_option()
+    }
+
+    fn positions(&self, metric: Metric, keep: impl Fn(Reading) -> bool) -> Vec<usize> {
+        self.readings(metric).filter(|run| keep(*run)).map(|run| run.at).collect()
+    }
+
+    fn spills(&self, at: usize) -> bool {
+        speed_of(self.runs[at], Metric::SpillBytes).is_some_and(|bytes| bytes > 0.0)
+    }
+
+    fn name_one(&self, at: usize) -> String {
+        match self.order {
+            Order::Along(factor) => format!("at {}", factor.levels[at].label),
+            Order::Among(label) => format!("with “{}”", label(at)),
+        }
+    }
+
+    fn name_some(&self, chosen: &[usize]) -> String {
+        let first = || self.name_one(chosen[0]);
+        match (&self.order, chosen.len(), self.runs.len()) {
+            (Order::Along(factor), ..) => {
+                format!("with {} {}", factor.short_name, self.name_stretch(chosen).unwrap_or_else(first))
+            }
+            (_, 1, _) => first(),
+            (_, 2, 2) => "at both points".into(),
+            (_, number, all) if number == all => format!("at all {all} points"),
+            (_, number @ 4.., all) => format!("at {number} of {all} points"),
+            (_, number, _) => format!("{} and {}", first(), counted(number - 1, "other")),
+        }
+    }
+
+    /// None unless they are neighbours along a setting.
+    fn name_stretch(&self, chosen: &[usize]) -> Option<String> {
+        let Order::Along(factor) = self.order else { return None };
+        let (first, last) = (*chosen.first()?, *chosen.last()?);
+        let [from, to] = [first, last].map(|at| &factor.levels[at].label);
+        match (first == 0, last + 1 == self.runs.len()) {
+            _ if last - first + 1 != chosen.len() => None,
+            _ if first == last => Some(self.name_one(first)),
+            (true, false) => Some(format!("up to {to}")),
+            (false, true) => Some(format!("from {from} on")),
+            _ => Some(format!("from {from} to {to}")),
+        }
     }
 }

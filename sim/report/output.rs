@@ -1,14 +1,16 @@
-//! The one way that files are written: whole or not at all, and never over somebody else's.
+//! The one way that files are written: all or none, and never over somebody else's.
 
 mod folder;
 mod manifest;
+mod staging;
 
 use std::fs;
-use std::io;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 pub use folder::Output;
 use itertools::Itertools;
+use staging::Staging;
 
 use crate::origin::{Origin, Problem};
 
@@ -17,7 +19,7 @@ use crate::origin::{Origin, Problem};
 pub enum Replace {
     /// None: for files that users go on to edit.
     Nothing,
-    /// One that has this text near its start, as slotsim's own files of the kind do.
+    /// An empty one, as CI systems hand out, or one that has this text near its start, as slotsim's own do.
     Marked(&'static str),
     /// Any, as `--force` asks.
     Anything,
@@ -29,17 +31,27 @@ impl Replace {
         if force { Self::Anything } else { self }
     }
 
-    /// Fails if `path` may not be replaced. Call it before long work, whose result would be lost.
+    /// Fails if `path` may not or cannot be written. Call it before long work, whose result would be lost.
     pub fn check(self, path: &Path) -> Result<(), Problem> {
+        self.allows(path)?;
+        let target = staging::target(path).map_err(|error| unwritable(path, &error))?;
+        probe(target.parent().unwrap_or(&target)).map(drop).map_err(|error| unwritable(path, &error))
+    }
+
+    fn allows(self, path: &Path) -> Result<(), Problem> {
         let Ok(existing) = fs::metadata(path) else { return Ok(()) };
         if !existing.is_file() {
-            return Err(Problem::new(origin(path), "this is not an ordinary file", "write somewhere else"));
+            return Err(Problem::new(
+                Origin::of_file(path),
+                "this is not an ordinary file",
+                "write somewhere else",
+            ));
         }
         match self {
             Self::Anything => Ok(()),
-            Self::Marked(mark) if is_marked(path, mark) => Ok(()),
+            Self::Marked(mark) if existing.len() == 0 || is_marked(path, mark) => Ok(()),
             _ => Err(Problem::new(
-                origin(path),
+                Origin::of_file(path),
                 "this file exists, and may hold somebody's own work",
                 "move it, write somewhere else, or pass --force to replace it",
             )),
@@ -47,71 +59,80 @@ impl Replace {
     }
 }
 
-/// Writes one file, as for `-o FILE`, and the folders above it. A symbolic link is written through.
+/// A file to write.
+#[derive(Clone, Debug)]
+pub struct NewFile {
+    /// Where. A symbolic link is written through.
+    pub path: PathBuf,
+    /// What.
+    pub contents: Vec<u8>,
+    /// Over what.
+    pub replace: Replace,
+}
+
+/// Writes one file, as for `-o FILE`, and the folders above it.
 pub fn write_file(path: &Path, contents: &[u8], replace: Replace) -> Result<(), Problem> {
-    let same_size = fs::metadata(path).is_ok_and(|old| old.is_file() && old.len() == contents.len() as u64);
-    if same_size && fs::read(path).is_ok_and(|old| old == contents) {
-        return Ok(());
-    }
-    replace.check(path)?;
-    let write = || {
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(&target);
-        fs::create_dir_all(folder)?;
-        let mut staged =
-            tempfile::Builder::new().prefix(".slotsim").make_in(folder, |p| fs::File::create_new(p))?;
-        if let Ok(old) = fs::metadata(&target) {
-            staged.as_file().set_permissions(old.permissions())?;
+    write_files(&[NewFile { path: path.into(), contents: contents.into(), replace }])
+}
+
+/// Writes all the files or, if one may not or cannot be written, none.
+pub fn write_files(files: &[NewFile]) -> Result<(), Problem> {
+    let mut staging = Staging::default();
+    for NewFile { path, contents, replace } in files {
+        let same_size =
+            fs::metadata(path).is_ok_and(|old| old.is_file() && old.len() == contents.len() as u64);
+        if !(same_size && fs::read(path).is_ok_and(|old| old == *contents)) {
+            replace.allows(path)?;
+            staging.add(path, &mut contents.as_slice())?;
         }
-        io::Write::write_all(staged.as_file_mut(), contents)?;
-        staged.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| unwritable(path, &error))
+    }
+    staging.persist()
 }
 
 /// A file name, without a dot or a separator, that any file system takes, from any text.
-pub fn file_name(text: &str) -> String {
+pub(super) fn file_name(text: &str) -> String {
     /// At four bytes a character, this leaves room for a suffix within the usual 255 bytes.
     const LONGEST: usize = 56;
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    let name: String = words.into_iter().join("-").chars().take(LONGEST).collect();
-    let device = name.trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase();
-    match device.as_str() {
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let name: String = words.join("-").chars().take(LONGEST).collect();
+    // Windows keeps these names for devices.
+    match name.trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase().as_str() {
         "con" | "prn" | "aux" | "nul" | "com" | "lpt" => name + "_",
         _ if name.is_empty() => "unnamed".into(),
         _ => name,
     }
 }
 
-/// The problem of failing to write `path`.
-pub fn unwritable(path: &Path, error: &io::Error) -> Problem {
-    Problem::new(
-        origin(path),
-        format!("cannot write here: {error}"),
-        "free some space, or choose a place that you may write to",
-    )
+/// `name`, then `name-2`, `name-3` and so on, by position.
+pub(super) fn numbered(name: &str, position: usize) -> String {
+    if position == 0 { name.into() } else { format!("{name}-{}", position + 1) }
 }
 
-/// `name`, then `name-2`, `name-3` and so on, until one is free.
+/// The first of the [`numbered`] names that is free.
 pub(super) fn first_free(name: &str, mut is_free: impl FnMut(&str) -> bool) -> String {
-    let mut candidate = name.to_owned();
-    for number in 2.. {
-        if is_free(&candidate) {
-            break;
-        }
-        candidate = format!("{name}-{number}");
-    }
-    candidate
+    (0..).map(|position| numbered(name, position)).find(|name| is_free(name)).expect("the names never end")
 }
 
-fn origin(path: &Path) -> Origin {
-    Origin::File { path: path.display().to_string().into(), line: None }
+/// Proves that files can be made in a folder, without making it. Returns the nearest one that exists.
+fn probe(folder: &Path) -> io::Result<PathBuf> {
+    let folder = std::path::absolute(folder)?;
+    let existing = folder.ancestors().find(|above| above.exists()).unwrap_or(&folder);
+    tempfile::tempfile_in(existing).map(|_| existing.into())
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Problem {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let remedy = match error.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => "free some space, or write somewhere else",
+        _ => "choose a folder that you may write to",
+    };
+    Problem::new(Origin::of_file(path), format!("cannot write here: {error}"), remedy)
 }
 
 fn is_marked(path: &Path, mark: &str) -> bool {
-    use io::Read;
+    const NEAR_THE_START: u64 = 512;
     let mut start = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(512).read_to_end(&mut start));
+    let read = fs::File::open(path).and_then(|file| file.take(NEAR_THE_START).read_to_end(&mut start));
     read.is_ok() && String::from_utf8_lossy(&start).contains(mark)
 }
 
@@ -140,5 +161,19 @@ mod tests {
         write_file(&path, b"forced", Replace::Anything).unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"forced");
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn one_file_that_cannot_be_written_stops_all_and_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("file"), "").unwrap();
+        let files = ["new/inner/first", "file/second"].map(|name| NewFile {
+            path: folder.path().join(name),
+            contents: b"text".into(),
+            replace: Replace::Anything,
+        });
+        assert!(Replace::Anything.check(&files[0].path).is_ok());
+        assert!(Replace::Anything.check(&files[1].path).is_err() && write_files(&files).is_err());
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
 }

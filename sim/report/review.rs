@@ -6,12 +6,23 @@ mod page;
 mod sections;
 mod summary;
 
+use std::path::PathBuf;
+
+pub use of_decision::{CHARTS_OF_COMPARISON, CHARTS_OF_RECOMMENDATION};
+pub use of_sweep::files_of_sweep;
 use rayon::prelude::*;
 
 use super::chart::Chart;
 use super::output::Output;
 use super::text::Table;
 use crate::origin::Problem;
+
+const PAGE: &str = "report.html";
+const SUMMARY: &str = "summary.md";
+/// The file of rows in a review's subfolder. A sweep writes it as they come.
+pub const ROWS: &str = "results.csv";
+const TABLE: &str = "results.txt";
+const EVENTS: &str = "events.csv";
 
 /// All that is said about one scenario.
 pub struct Review {
@@ -82,9 +93,15 @@ impl Topic {
     }
 }
 
+impl Block {
+    /// Nothing if there are no items.
+    fn list(items: Vec<String>) -> Option<Self> {
+        (!items.is_empty()).then_some(Self::List(items))
+    }
+}
+
 impl Review {
-    /// Its charts, in the order of the page.
-    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
+    fn charts(&self) -> impl Iterator<Item = &Chart> {
         self.sections.iter().flat_map(|section| &section.blocks).filter_map(|block| match block {
             Block::Chart(chart) => Some(chart),
             _ => None,
@@ -92,8 +109,20 @@ impl Review {
     }
 }
 
-/// Writes `report.html`, `summary.md`, and each review's charts and tables into its subfolder.
-pub fn write(output: &Output, reviews: &[Review]) -> Result<(), Problem> {
+/// The files that a review in this subfolder writes unless nothing runs, as far as that is known before the work.
+pub fn file_names(folder: &str, further_charts: &[&str]) -> Vec<String> {
+    let charts = ["memory", "slots", "nodes", "timeline"].iter().chain(further_charts);
+    let charts = charts.flat_map(|name| Chart::EXTENSIONS.map(|extension| format!("{name}.{extension}")));
+    let inside = [ROWS, TABLE, EVENTS].map(String::from).into_iter().chain(charts);
+    [PAGE, SUMMARY]
+        .map(String::from)
+        .into_iter()
+        .chain(inside.map(|name| format!("{folder}/{name}")))
+        .collect()
+}
+
+/// Writes the page, the summary, and each review's charts and tables. Returns where the page will be.
+pub fn write(output: &Output, reviews: &[Review]) -> Result<PathBuf, Problem> {
     let charts: Vec<_> =
         reviews.iter().flat_map(|review| review.charts().map(|chart| (chart, &review.folder))).collect();
     let (charts, texts) = rayon::join(
@@ -104,9 +133,9 @@ pub fn write(output: &Output, reviews: &[Review]) -> Result<(), Problem> {
                     output.write(&format!("{}/{name}", review.folder), contents.as_bytes())?;
                 }
             }
-            output.write("report.html", page::html(reviews).as_bytes())?;
-            output.write("summary.md", summary::markdown_of(reviews).as_bytes())
+            output.write(PAGE, page::html(reviews).as_bytes())?;
+            output.write(SUMMARY, summary::markdown_of(reviews).as_bytes())
         },
     );
-    charts.and(texts)
+    charts.and(texts).map(|()| output.root().join(PAGE))
 }

@@ -1,15 +1,16 @@
 //! Results as JSON and CSV, written row by row as they come.
 
-use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use itertools::{Itertools, chain};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use strum::IntoEnumIterator;
 
 use super::text::{Table, csv_cell};
 use crate::results::sweep::{Plan, Point, Ranges, Value};
 use crate::results::{Finding, JobResult, Metric};
+use crate::units::Dimension;
 
 /// The figures whose ranges have CSV columns. JSON has the range of every estimate.
 pub const RANGED: [Metric; 12] = [
@@ -30,14 +31,11 @@ const BUFFER: usize = 1 << 16;
 
 /// One job at one point. It serializes as an object of `run`'s JSON.
 #[derive(Clone, Copy, Debug)]
-pub struct Row<'a> {
+pub(super) struct Row<'a> {
     /// The scenario's name.
     pub scenario: &'a str,
-    /// The point.
     pub point: &'a Point,
-    /// One of its jobs.
     pub job: &'a JobResult,
-    /// That job's ranges.
     pub ranges: &'a Ranges,
 }
 
@@ -57,68 +55,58 @@ impl<'a> Row<'a> {
     }
 
     /// The names of the CSV columns, with one for each of these settings.
-    pub(super) fn columns(paths: &[Arc<str>]) -> Vec<String> {
-        let first = ["scenario", "case"].into_iter().chain(paths.iter().map(|path| &**path));
-        let first = first.chain(["job", "outcome", "limit_kind", "limit_where", "limit_message"]);
-        let figures = first.map(String::from).chain(Metric::iter().map(|metric| metric.to_string()));
-        let ranges = RANGED.iter().flat_map(|metric| [format!("{metric}_low"), format!("{metric}_high")]);
-        figures.chain(ranges).chain(["application", "workload", "findings"].map(String::from)).collect()
+    pub fn columns(paths: &[Arc<str>]) -> impl Iterator<Item = String> {
+        chain!(
+            ["scenario", "case"].map(String::from),
+            paths.iter().map(Arc::to_string),
+            ["job", "outcome", "limit_kind", "limit_where", "limit_message"].map(String::from),
+            Metric::iter().map(|metric| metric.to_string()),
+            RANGED.iter().flat_map(|metric| [format!("{metric}_low"), format!("{metric}_high")]),
+            ["application", "workload", "findings"].map(String::from),
+        )
     }
 
     /// The cells under [`Row::columns`].
-    pub(super) fn cells(&self, paths: &[Arc<str>]) -> impl Iterator<Item = Cell<'a>> {
-        let (job, point, ranges) = (self.job, self.point, self.ranges);
-        let text = |text: &'a str| Cell::Text(csv_cell(text));
-        let settings = paths.iter().map(|path| match point.settings.iter().find(|(set, _)| set == path) {
-            Some((_, Value::Text(value) | Value::Quantity { text: value, .. })) => {
-                Cell::Text(csv_cell(value))
-            }
-            Some((_, value)) => Cell::Text(value.to_string().into()),
-            None => Cell::Number(None),
-        });
-        let why = [
-            &job.job,
-            <&str>::from(job.outcome),
-            job.limit.kind.into(),
-            &job.limit.place,
-            &job.limit.message,
-        ];
-        let figures = job.metrics.iter().map(|(metric, value)| value.map(|value| Number(metric, value)));
-        let bounds = RANGED
-            .into_iter()
-            .flat_map(|metric| [0, 1].map(|end| ranges.get(&metric).map(|range| Number(metric, range[end]))));
-        let codes = itertools::join(self.findings().map(|finding| finding.code), " ");
-        ([self.scenario, point.case.as_deref().unwrap_or_default()].map(text).into_iter())
-            .chain(settings)
-            .chain(why.map(text))
-            .chain(figures.chain(bounds).map(Cell::Number))
-            .chain([
-                text(self.application().unwrap_or_default()),
-                text(job.workload),
-                Cell::Text(codes.into()),
-            ])
+    pub fn cells(&self, paths: &[Arc<str>]) -> impl Iterator<Item = String> {
+        let Self { scenario, point, job, ranges } = *self;
+        let setting = |path: &Arc<str>| {
+            let set = point.settings.iter().find(|(set, _)| set == path);
+            set.map(|(_, value)| value.to_string()).unwrap_or_default()
+        };
+        let figure = |metric, value: Option<f64>| {
+            value.and_then(|value| serde_json::to_string(&number(metric, value)).ok()).unwrap_or_default()
+        };
+        let range =
+            move |metric| [0, 1].map(|end| figure(metric, ranges.get(&metric).map(|range| range[end])));
+        let limit = &job.limit;
+        chain!(
+            [scenario, point.case.as_deref().unwrap_or_default()].map(String::from),
+            paths.iter().map(setting),
+            [&job.job, <&str>::from(job.outcome), limit.kind.into(), &limit.place, &limit.message]
+                .map(String::from),
+            job.metrics.iter().map(move |(metric, value)| figure(metric, value)),
+            RANGED.into_iter().flat_map(range),
+            [self.application().unwrap_or_default(), job.workload].map(String::from),
+            [self.findings().map(|finding| finding.code).join(" ")],
+        )
     }
 }
 
 impl Serialize for Row<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        let ranges = self
-            .ranges
-            .iter()
-            .map(|(&metric, range)| (<&str>::from(metric), range.map(|end| Number(metric, end))));
+        let settings = self.point.settings.iter().map(|(path, value)| (path, value));
+        let range = |metric, range: [f64; 2]| (<&str>::from(metric), range.map(|end| number(metric, end)));
+        let ranges = self.ranges.iter().map(|(metric, ends)| range(*metric, *ends));
         map.serialize_entry("scenario", self.scenario)?;
         map.serialize_entry("case", &self.point.case)?;
-        map.serialize_entry(
-            "settings",
-            &Object(self.point.settings.iter().map(|(path, value)| (path, value))),
-        )?;
+        map.serialize_entry("settings", &Object(settings))?;
         map.serialize_entry("job", &self.job.job)?;
         map.serialize_entry("outcome", &self.job.outcome)?;
         map.serialize_entry("limit", &self.job.limit)?;
         map.serialize_entry("ranges", &Object(ranges))?;
         for (metric, value) in self.job.metrics.iter() {
-            map.serialize_entry(<&str>::from(metric), &value.map(|value| Number(metric, value)))?;
+            map.serialize_entry(<&str>::from(metric), &value.map(|value| number(metric, value)))?;
         }
         map.serialize_entry("application", &self.application())?;
         map.serialize_entry("workload", self.job.workload)?;
@@ -136,37 +124,9 @@ impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize f
     }
 }
 
-#[derive(serde::Serialize)]
-#[serde(untagged)]
-pub(super) enum Cell<'a> {
-    Text(Cow<'a, str>),
-    Number(Option<Number>),
-}
-
-impl Cell<'_> {
-    pub fn into_text(self) -> String {
-        match self {
-            Self::Text(text) => text.into_owned(),
-            Self::Number(number) => {
-                number.and_then(|number| serde_json::to_string(&number).ok()).unwrap_or_default()
-            }
-        }
-    }
-}
-
 /// A figure. Counts and sizes are written as the whole numbers that scripts expect.
-pub(super) struct Number(Metric, f64);
-
-impl Serialize for Number {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(metric, value) = *self;
-        let value = if <&str>::from(metric).ends_with("_bytes") { value.round() } else { value };
-        if value == value as i64 as f64 {
-            serializer.serialize_i64(value as i64)
-        } else {
-            serializer.serialize_f64(value)
-        }
-    }
+fn number(metric: Metric, value: f64) -> Value {
+    Value::Number(if metric.dimension() == Dimension::Size { value.round() } else { value })
 }
 
 /// A JSON array or a CSV file that is being written.
@@ -187,10 +147,8 @@ impl<W: Write> Rows<W> {
 
     /// Starts a file with a column for each of these settings.
     pub fn csv(writer: W, paths: &[Arc<str>]) -> io::Result<Self> {
-        let mut writer =
-            csv::WriterBuilder::new().has_headers(false).buffer_capacity(BUFFER).from_writer(writer);
-        let columns = Row::columns(paths);
-        writer.write_record(columns.iter().map(|column| csv_cell(column).into_owned())).map_err(io_error)?;
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(BUFFER).from_writer(writer);
+        write_record(&mut writer, Row::columns(paths))?;
         Ok(Self(Sink::Csv { writer: Box::new(writer), paths: paths.into() }))
     }
 
@@ -201,9 +159,7 @@ impl<W: Write> Rows<W> {
                 writer.write_all(if std::mem::replace(started, true) { b",\n" } else { b"\n" })?;
                 Ok(serde_json::to_writer(writer, &row)?)
             }
-            Sink::Csv { writer, paths } => {
-                writer.serialize(row.cells(paths).collect::<Vec<_>>()).map_err(io_error)
-            }
+            Sink::Csv { writer, paths } => write_record(writer, row.cells(paths)),
         })
     }
 
@@ -216,16 +172,20 @@ impl<W: Write> Rows<W> {
     }
 }
 
-/// Keeps the error's kind, by which a closed pipe is known.
-fn io_error(error: csv::Error) -> io::Error {
-    match error.kind() {
+fn write_record<W: Write>(
+    writer: &mut csv::Writer<W>,
+    mut cells: impl Iterator<Item = String>,
+) -> io::Result<()> {
+    let written = cells.try_for_each(|cell| writer.write_field(&*csv_cell(&cell)));
+    written.and_then(|()| writer.write_record(None::<&str>)).map_err(|error| match error.kind() {
+        // By its kind, a closed pipe is known.
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
-    }
+    })
 }
 
-/// The events of each point that was kept in full detail.
-pub fn events<'a>(points: impl IntoIterator<Item = (String, &'a Point)>) -> Table {
+/// The events of labelled points, as CSV.
+pub(crate) fn events<'a>(points: impl IntoIterator<Item = (String, &'a Point)>) -> String {
     let mut table = Table::new(["point", "time_s", "kind", "application", "job", "duration_s", "message"]);
     for (label, point) in points {
         for event in &point.run.events {
@@ -236,5 +196,5 @@ pub fn events<'a>(points: impl IntoIterator<Item = (String, &'a Point)>) -> Tabl
             table.row([&label, &time, &kind, application, job, &duration, &event.message]);
         }
     }
-    table
+    table.csv()
 }

@@ -11,6 +11,7 @@ pub const FILE_WIDTH: u16 = 120;
 
 /// A longer word may be split to make a table fit.
 const LONGEST_WORD: usize = 28;
+const GUTTER: u16 = 2;
 
 /// Rows of text under a header, for a terminal or for Markdown.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +24,14 @@ impl Table {
     /// An empty table. With no headings, it has no header.
     pub fn new(header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self { header: cells(header), rows: Vec::new() }
+    }
+
+    /// A table of these rows.
+    pub fn of<Row: IntoIterator<Item: AsRef<str>>>(
+        header: impl IntoIterator<Item = impl AsRef<str>>,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        Self { header: cells(header), rows: rows.into_iter().map(cells).collect() }
     }
 
     /// Adds a row.
@@ -42,14 +51,12 @@ impl Table {
         table.add_rows(&self.rows);
         for (index, column) in table.column_iter_mut().enumerate() {
             let figures = self.holds_figures(index);
-            column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+            column.set_padding((if index == 0 { 0 } else { GUTTER }, 0));
             if figures {
                 column.set_cell_alignment(CellAlignment::Right);
             }
-            let least = self.unbreakable_width(index, figures).min(LONGEST_WORD) as u16;
-            column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(
-                least + column.padding_width(),
-            )));
+            let least = self.unbreakable_width(index, figures) + column.padding_width();
+            column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least)));
         }
         table.trim_fmt() + "\n"
     }
@@ -64,36 +71,30 @@ impl Table {
 
     /// CSV, with no cell that a spreadsheet would run.
     pub fn csv(&self) -> String {
-        let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+        let mut writer = csv::Writer::from_writer(Vec::new());
         for row in std::iter::once(&self.header).chain(&self.rows) {
             let cells = row.iter().map(|cell| csv_cell(cell).into_owned());
             writer.write_record(cells).expect("writing to memory cannot fail");
         }
-        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&writer.into_inner().expect("writing to memory cannot fail")).into_owned()
     }
 
     /// The columns that it takes if only its headings and its long cells wrap.
     pub(super) fn natural_width(&self) -> usize {
-        (0..self.header.len())
-            .map(|index| self.unbreakable_width(index, true).min(LONGEST_WORD) + 2)
-            .sum::<usize>()
-            .saturating_sub(2)
+        let widths = (0..self.header.len()).map(|index| self.unbreakable_width(index, true) + GUTTER);
+        widths.map(usize::from).sum::<usize>().saturating_sub(GUTTER.into())
     }
 
     /// Without the columns that hold only dashes.
-    pub(super) fn without_empty_columns(mut self) -> Self {
-        for index in (0..self.header.len()).rev() {
-            if self.column(index).all(|cell| cell == "-") {
-                self.remove_column(index);
-            }
-        }
-        self
+    pub(super) fn without_empty_columns(&self) -> Self {
+        self.columns(|index| self.column(index).any(|cell| cell != "-"))
     }
 
-    pub(super) fn remove_column(&mut self, index: usize) {
-        for row in std::iter::once(&mut self.header).chain(&mut self.rows) {
-            row.remove(index);
-        }
+    /// With only some of its columns.
+    pub(super) fn columns(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let kept = (0..self.header.len()).filter(|index| keep(*index)).collect_vec();
+        let narrow = |row: &Vec<String>| kept.iter().map(|index| row[*index].clone()).collect();
+        Self { header: narrow(&self.header), rows: self.rows.iter().map(narrow).collect() }
     }
 
     fn column(&self, index: usize) -> impl Iterator<Item = &str> {
@@ -106,22 +107,22 @@ impl Table {
     }
 
     fn holds_figures(&self, index: usize) -> bool {
-        let is_figure = |cell: &str| {
-            let digits = cell.trim_start_matches(['~', '+', '-', '$']);
-            digits.starts_with(|c: char| c.is_ascii_digit())
-                && cell.split(' ').count() <= 3
-                && cell.len() < 24
-        };
         let mut filled = self.column(index).filter(|cell| !matches!(*cell, "" | "-")).peekable();
         filled.peek().is_some() && filled.all(is_figure)
     }
 
     /// A figure stays on one line with its unit, and no word is split.
-    fn unbreakable_width(&self, index: usize, figures: bool) -> usize {
+    fn unbreakable_width(&self, index: usize, figures: bool) -> u16 {
         let heading = self.header.get(index).into_iter().flat_map(|heading| heading.split(' '));
         let pieces = self.column(index).flat_map(|cell| cell.split(move |c| c == ' ' && !figures));
-        heading.chain(pieces).map(UnicodeWidthStr::width).max().unwrap_or(0)
+        heading.chain(pieces).map(UnicodeWidthStr::width).max().unwrap_or(0).min(LONGEST_WORD) as u16
     }
+}
+
+/// A number, with at most a unit and a range: `~12.5 GiB ±3%`.
+fn is_figure(cell: &str) -> bool {
+    let is_short = cell.split(' ').count() <= 3 && cell.len() < LONGEST_WORD;
+    is_short && cell.trim_start_matches(['~', '+', '-']).starts_with(|c: char| c.is_ascii_digit())
 }
 
 fn cells(row: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
@@ -134,7 +135,7 @@ pub fn terminal_width() -> u16 {
 }
 
 /// Prose as plain lines, each ended, within `width` columns. `lead` starts the first and indents the rest.
-pub fn paragraph(lead: &str, text: &str, width: u16) -> String {
+pub(super) fn paragraph(lead: &str, text: &str, width: u16) -> String {
     let mut table = Table::default();
     let room = width.saturating_sub(lead.width() as u16).max(20);
     let wrapped = table.row([text]).plain(room);
@@ -144,8 +145,12 @@ pub fn paragraph(lead: &str, text: &str, width: u16) -> String {
 }
 
 /// A blank line, a title and a paragraph for each item; nothing if there are no items.
-pub fn titled_list(title: &str, items: impl IntoIterator<Item = String>, width: u16) -> String {
-    let items = items.into_iter().map(|item| paragraph("- ", &item, width)).join("");
+pub(super) fn titled_list(
+    title: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+    width: u16,
+) -> String {
+    let items = items.into_iter().map(|item| paragraph("- ", item.as_ref(), width)).join("");
     if items.is_empty() { items } else { format!("\n{title}\n{items}") }
 }
 
@@ -158,11 +163,20 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
 /// Text for a CSV cell. What a spreadsheet would run as a formula gets an apostrophe in front.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
     let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula && text.parse::<f64>().is_err() { format!("'{text}").into() } else { text.into() }
+    if formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text.into() }
+}
+
+/// A JSON value for a CSV cell: text without its quotes, and nothing for `null`.
+pub(super) fn json_cell(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
 /// Text that Markdown shows as it is, on one line, also in a table cell.
-pub fn markdown(text: &str) -> String {
+pub(super) fn markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in one_line(text).chars() {
         match c {
@@ -185,6 +199,7 @@ mod tests {
         assert_eq!(csv_cell("=1+1"), "'=1+1");
         assert_eq!(csv_cell(" @SUM(A1)"), "' @SUM(A1)");
         assert_eq!(csv_cell("-2+3"), "'-2+3");
+        assert_eq!(csv_cell("-inf"), "'-inf");
         assert_eq!(csv_cell("-0.5"), "-0.5");
     }
 

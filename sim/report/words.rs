@@ -1,9 +1,11 @@
 //! What figures and outcomes are called where people read them.
 
+use std::fmt::Display;
+
 use itertools::Itertools;
 
-use crate::results::sweep::Ranges;
-use crate::results::{JobResult, LimitKind, Metric, Run};
+use crate::results::sweep::{Plan, Point, Ranges};
+use crate::results::{Finding, JobResult, LimitKind, Metric, Run};
 use crate::units::Dimension;
 
 /// Explains the mark that [`figure`] puts on estimates.
@@ -20,7 +22,6 @@ pub(super) fn name(metric: Metric) -> String {
         Metric::SpillBytes => "Spill",
         Metric::GcTimeFraction => "GC pauses",
         Metric::GcMaxPauseMs => "Longest GC pause",
-        Metric::ManagedPressure => "Managed pressure",
         Metric::JobmanagerHeapPressure => "JobManager heap pressure",
         Metric::StrandedManagedBytes => "Stranded memory",
         Metric::CpuUtilization => "CPU use",
@@ -33,20 +34,32 @@ pub(super) fn name(metric: Metric) -> String {
         Metric::PeakOfferedRps => "Peak load",
         Metric::GrantedMemoryBytes => "Memory granted",
         Metric::GrantedVcores => "Vcores granted",
-        _ => return capitalized(&metric.to_string().replace('_', " ")),
+        Metric::MaxLagRecords => "Peak lag in records",
+        Metric::LatencyMs => "Latency",
+        Metric::CheckpointMaxMs => "Longest checkpoint",
+        Metric::CheckpointBytes => "Checkpoint size",
+        Metric::NetworkInBps => "Network in",
+        Metric::NetworkOutBps => "Network out",
+        Metric::CpuCores => "Busy cores",
+        Metric::HeapLiveBytes => "Live heap",
+        Metric::GcPerSecond => "Collections a second",
+        _ => return capitalized(&metric.to_string().trim_end_matches("_bytes").replace('_', " ")),
     };
     name.into()
 }
 
 /// The same within a sentence.
 pub(super) fn lower_name(metric: Metric) -> String {
-    let name = name(metric);
-    let first_word = name.split(' ').next().unwrap_or_default();
+    uncapitalized(&name(metric))
+}
+
+/// Text that started a sentence, to stand within one. A first word such as `GC` or `JobManager` stays.
+pub(super) fn uncapitalized(text: &str) -> String {
+    let first_word = text.split(' ').next().unwrap_or_default();
     if first_word.chars().skip(1).any(char::is_uppercase) {
-        name
-    } else {
-        name[..1].to_lowercase() + &name[1..]
+        return text.into();
     }
+    first_word.to_lowercase() + &text[first_word.len()..]
 }
 
 pub(super) fn capitalized(text: &str) -> String {
@@ -59,14 +72,26 @@ pub(super) fn sentence(text: &str) -> String {
     format!("{}.", text.trim_end_matches('.'))
 }
 
-/// `1 node`, `2 nodes`.
-pub(super) fn count(number: usize, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+/// The parts that are not empty.
+pub fn joined(parts: impl IntoIterator<Item = impl Display + AsRef<str>>, separator: &str) -> String {
+    parts.into_iter().filter(|part| !part.as_ref().is_empty()).join(separator)
+}
+
+/// `a, b and c`.
+pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter().collect_vec();
+    let last = items.pop().unwrap_or_default();
+    joined([items.join(", "), last], " and ")
+}
+
+/// A table's cell, which is a dash if there is nothing to show.
+pub(super) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
 /// A value with its unit, marked if it is an estimate.
 pub(super) fn figure(metric: Metric, value: f64) -> String {
-    let pressure = <&str>::from(metric).ends_with("pressure");
+    let pressure = Metric::PRESSURES.contains(&metric);
     let shown = if pressure && value < 100.0 { format!("{value:.2}") } else { metric.show(value) };
     if metric.is_exact() || metric == Metric::PeakOfferedRps || value == 0.0 {
         shown
@@ -77,16 +102,16 @@ pub(super) fn figure(metric: Metric, value: f64) -> String {
 
 /// A job's figure, or a dash where it has none.
 pub(super) fn cell(job: &JobResult, metric: Metric) -> String {
-    job.metrics.get(metric).map_or_else(|| "-".into(), |value| figure(metric, value))
+    or_dash(job.metrics.get(metric).map(|value| figure(metric, value)))
 }
 
 /// The same, with half the range of the replications.
 pub(super) fn cell_with_range(job: &JobResult, ranges: &Ranges, metric: Metric) -> String {
-    let spread = ranges
-        .get(&metric)
-        .zip(job.metrics.get(metric))
-        .map(|([low, high], value)| (high - low) / value / 2.0);
-    match spread.filter(|spread| spread.is_finite() && *spread >= 0.0005) {
+    /// Any less would show as 0%.
+    const LEAST_SPREAD: f64 = 0.0005;
+    let range = ranges.get(&metric).zip(job.metrics.get(metric));
+    let spread = range.map(|([low, high], value)| (high - low) / value / 2.0);
+    match spread.filter(|spread| spread.is_finite() && *spread >= LEAST_SPREAD) {
         Some(spread) => format!("{} ±{}", cell(job, metric), percent(spread)),
         None => cell(job, metric),
     }
@@ -136,14 +161,22 @@ pub(super) fn job_name(run: &Run, job: &JobResult) -> String {
     }
 }
 
-/// Rising numbers as `1–4, 7`, cut short after a few stretches.
-pub(super) fn stretches(numbers: impl IntoIterator<Item = usize>) -> String {
-    let spans = numbers.into_iter().map(|number| (number, number));
-    let spans =
-        spans.coalesce(|a, b| if a.1 + 1 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) }).collect_vec();
-    let shown = spans
-        .iter()
-        .take(3)
-        .map(|(from, to)| if from == to { from.to_string() } else { format!("{from}–{to}") });
-    shown.chain((spans.len() > 3).then(|| "…".into())).join(", ")
+/// A finding, and the point or deployment that has it unless `place` is empty.
+pub(super) fn finding_text(place: &str, finding: &Finding) -> String {
+    let place = if place.is_empty() { String::new() } else { format!(" ({place})") };
+    format!("{}{place}: {} Remedy: {}", finding.code, sentence(&finding.message), sentence(&finding.remedy))
+}
+
+/// Whether the costs behind the estimates were measured.
+pub(super) fn workload(point: &Point) -> String {
+    let kinds = point.run.jobs.iter().map(|job| job.workload).unique().map(String::from);
+    format!("The workload's costs are {}.", list(kinds))
+}
+
+/// How to read the figures of a table.
+pub(super) fn key(plan: &Plan, point: &Point) -> String {
+    let runs = plan.replications;
+    let ranges =
+        if runs > 1 { format!(" ± is half the range of {runs} replications.") } else { String::new() };
+    format!("{ESTIMATE_KEY}{ranges} {}", workload(point))
 }

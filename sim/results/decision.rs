@@ -85,6 +85,11 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// What a lost node does to one of its jobs.
+    pub fn node_loss_of(&self, job: &JobResult) -> Option<&NodeLoss> {
+        self.node_loss.iter().find(|loss| loss.result.job == job.job)
+    }
+
     /// The results of the application that was sized.
     pub fn jobs(&self) -> impl Iterator<Item = &JobResult> {
         self.point.run.jobs_of(self.application)
@@ -142,7 +147,7 @@ pub struct Contender {
 /// What both decisions say about their input.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Basis {
-    /// The scenario's names. Its grid is empty, and its stem is for the command to fill in.
+    /// The scenario's names. Its grid is empty.
     pub plan: Plan,
     /// The goal in words, if there is one.
     pub goal: Option<String>,
@@ -180,6 +185,8 @@ pub struct Proposal {
     pub config_name: &'static str,
     /// That file's text.
     pub config: String,
+    /// The `slotsim run` command that gives its results again. Only the command line knows it.
+    pub rerun: Option<String>,
 }
 
 /// A step down from the recommendation, and why it does not work.

@@ -116,6 +116,10 @@ pub enum Metric {
 }
 
 impl Metric {
+    /// The figures of demand over supply, for which trouble starts above 1.
+    pub const PRESSURES: [Self; 4] =
+        [Self::ManagedPressure, Self::HeapPressure, Self::JobmanagerHeapPressure, Self::BufferPressure];
+
     /// The kind of quantity.
     pub fn dimension(self) -> Dimension {
         let name: &str = self.into();
@@ -139,8 +143,19 @@ impl Metric {
 
     /// Whether it follows from Flink's and YARN's rules alone, and is no estimate.
     pub fn is_exact(self) -> bool {
-        matches!(self, Self::Taskmanagers | Self::SlotsTotal | Self::SlotsUsed | Self::StrandedManagedBytes)
-            || self >= Self::BufferPressure
+        matches!(
+            self,
+            Self::Taskmanagers
+                | Self::SlotsTotal
+                | Self::SlotsUsed
+                | Self::StrandedManagedBytes
+                | Self::BufferPressure
+                | Self::GrantedMemoryBytes
+                | Self::GrantedVcores
+                | Self::RoundingWasteBytes
+                | Self::TaskHeapPerSlotBytes
+                | Self::ManagedPerSlotBytes
+        )
     }
 
     /// A value of this figure with its unit, for people.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use super::{Finding, JobResult, Metric, Outcome, Run};
@@ -132,9 +133,7 @@ impl Grid {
     /// Every path that some point sets, once each: the settings' columns.
     pub fn paths(&self) -> Vec<Arc<str>> {
         let of_cases = self.cases.iter().flat_map(|case| &case.settings).map(|(path, _)| path);
-        itertools::Itertools::unique(of_cases.chain(self.axes.iter().map(|axis| &axis.path)))
-            .cloned()
-            .collect()
+        of_cases.chain(self.axes.iter().map(|axis| &axis.path)).unique().cloned().collect()
     }
 }
 
@@ -162,6 +161,11 @@ impl Point {
     /// The result and the ranges of each job: the rows of this point.
     pub fn rows(&self) -> impl Iterator<Item = (&JobResult, &Ranges)> {
         self.run.jobs.iter().zip(&self.ranges)
+    }
+
+    /// Its own findings, and those of its deployments.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(self.run.deployments.iter().flat_map(|deployment| &deployment.findings))
     }
 
     /// Its case and swept settings, for people.
@@ -194,6 +198,8 @@ pub struct Sweep {
     pub plan: Plan,
     /// One for each point of the plan's grid, in order.
     pub points: Vec<Point>,
+    /// The positions in `points` of those that run, from the best to the worst.
+    pub ranking: Vec<usize>,
     /// How many points were simulated: more than `points` if the grid was thinned.
     pub simulated: usize,
     /// How many rows, of all simulated points, had each outcome.
@@ -205,39 +211,34 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// The positions in `points` of those that run, from the best to the worst: by outcome, then by speed.
-    /// Among those about as fast, the better spills less, lags less, takes less memory and strands less.
-    pub fn ranking(&self) -> Vec<usize> {
+    /// Fills in the ranking: by outcome, then by speed. Among points that are about as fast, the better
+    /// spills less, lags less, takes less memory and strands less.
+    pub fn rank(&mut self) {
         const ABOUT_AS_FAST: f64 = 0.005;
-        let jobs = |at: usize| self.points[at].run.jobs.iter();
-        let total =
-            |at, metric| jobs(at).filter_map(|job| job.metrics.get(metric)).sum::<f64>().round() as u64;
-        let slowness = |job: &JobResult| {
-            let rate = job.metrics.get(Metric::CapacityRps).or(job.metrics.get(Metric::ThroughputRps));
-            job.metrics.get(Metric::RuntimeS).or(rate.map(f64::recip)).map_or(0.0, f64::ln)
-        };
-        let running = (0..self.points.len()).filter(|at| jobs(*at).all(|job| job.outcome.runs()));
-        let mut scores: Vec<(usize, f64)> = running.map(|at| (at, jobs(at).map(slowness).sum())).collect();
-        let fastest = scores.iter().map(|(_, slowness)| *slowness).fold(f64::INFINITY, f64::min);
-        scores.sort_by_cached_key(|&(at, slowness)| {
-            let costs = [
-                Metric::SpillBytes,
-                Metric::MaxLagS,
-                Metric::GrantedMemoryBytes,
-                Metric::StrandedManagedBytes,
-            ];
-            let outcome = jobs(at).map(|job| job.outcome).max();
-            (outcome, ((slowness - fastest) / ABOUT_AS_FAST) as u64, costs.map(|metric| total(at, metric)))
+        const COSTS: [Metric; 4] =
+            [Metric::SpillBytes, Metric::MaxLagS, Metric::GrantedMemoryBytes, Metric::StrandedManagedBytes];
+        let run = |at: usize| &self.points[at].run;
+        let slowness = |at: usize| run(at).jobs.iter().map(log_slowness).sum::<f64>();
+        let mut ranking = self.points.iter().positions(|point| point.run.all_jobs_run()).collect_vec();
+        let fastest = ranking.iter().copied().map(slowness).fold(f64::INFINITY, f64::min);
+        ranking.sort_by_cached_key(|&at| {
+            let outcome = run(at).worst_job().map(|job| job.outcome);
+            let costs = COSTS.map(|metric| run(at).total(metric).round() as u64);
+            (outcome, ((slowness(at) - fastest) / ABOUT_AS_FAST) as u64, costs)
         });
-        scores.into_iter().map(|(at, _)| at).collect()
+        self.ranking = ranking;
     }
 
     /// The points that are in full detail however large the sweep: the best, the worst that runs, the first
     /// and the last, in that order. In a small sweep all the others are too.
     pub fn featured(&self) -> Vec<usize> {
-        let ranking = self.ranking();
-        let ends =
-            [ranking.first().copied(), ranking.last().copied(), Some(0), self.points.len().checked_sub(1)];
-        itertools::Itertools::unique(ends.into_iter().flatten()).collect()
+        let (best, worst) = (self.ranking.first().copied(), self.ranking.last().copied());
+        [best, worst, Some(0), self.points.len().checked_sub(1)].into_iter().flatten().unique().collect()
     }
+}
+
+/// A logarithm, so that streams and batch jobs can be summed, and a difference is a share.
+fn log_slowness(job: &JobResult) -> f64 {
+    let rate = job.metrics.get(Metric::CapacityRps).or(job.metrics.get(Metric::ThroughputRps));
+    job.metrics.get(Metric::RuntimeS).or(rate.map(f64::recip)).map_or(0.0, f64::ln)
 }

@@ -160,6 +160,7 @@ fn propose(space: &Space<'_>, trial: &Trial) -> Result<Proposal, Problems> {
         choice: subject.choice(Some(space.goal), space.tariff())?,
         summary: space.summary(&trial.sizing, trial.parallelism),
         command: emit::command(flink),
+        rerun: None,
         config_name,
         config,
     })

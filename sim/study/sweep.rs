@@ -97,6 +97,7 @@ pub fn run<E: From<Problems> + Send>(
         ready = next;
     }
 
+    sweep.rank();
     if detail != kept_detail {
         let again =
             |position: usize| point(scenario, sweep.points[position].index, plan.replications, detail);

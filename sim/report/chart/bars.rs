@@ -1,11 +1,17 @@
 //! Level bars in labelled rows, where names of any length have room.
 
-use super::canvas::{Area, Canvas, FOOTER, HEIGHT, Key, LEFT, Pen, RIGHT, Shape, Xy};
+use super::canvas::{Area, Canvas, FOOTER, HEIGHT, Key, LEFT, Pen, RIGHT, Span};
 use super::font::Font;
 use super::palette::{Colour, GREY, GRID, INK, MUTED, RED, WHITE, ink_on};
 use super::scale::{Axis, Scale};
+use super::{Caption, Chart};
+use crate::report::text::Table;
 
+/// Widths: between columns, and of the labels of rows.
 const GUTTER: f64 = 36.0;
+const WIDEST_NAMES: f64 = 480.0;
+/// Heights: of a line over a column, and of the ticks under it.
+const TITLE_LINE: f64 = 25.0;
 const TICKS: f64 = 34.0;
 
 /// A stretch of a bar.
@@ -33,6 +39,10 @@ pub(super) struct Bar {
 }
 
 impl Bar {
+    pub fn plain(length: f64, colour: Colour, text: String) -> Self {
+        Self { parts: vec![Part::plain(length, colour)], text, ..Self::default() }
+    }
+
     fn end(&self) -> f64 {
         let end = self.start + self.parts.iter().map(|part| part.length).sum::<f64>();
         self.range.map_or(end, |[_, high]| high.max(end))
@@ -45,6 +55,12 @@ pub(super) struct Row {
     /// One for each column, or the cause of a failure in their place.
     pub bars: Result<Vec<Bar>, String>,
     pub hover: String,
+}
+
+impl Row {
+    pub fn single(label: String, bar: Bar) -> Self {
+        Self { hover: format!("{label}: {}", bar.text), label, bold: false, bars: Ok(vec![bar]) }
+    }
 }
 
 pub(super) struct Column {
@@ -68,67 +84,84 @@ pub(super) struct Bars {
 }
 
 impl Bars {
-    pub fn draw(&self, canvas: &mut Canvas) {
+    pub fn chart(&self, caption: Caption, data: &Table) -> Chart {
+        Chart::new(caption, data, |canvas| self.draw(canvas))
+    }
+
+    fn draw(&self, canvas: &mut Canvas) {
         if !self.keys.is_empty() {
             canvas.legend(&self.keys, LEFT);
             canvas.cursor += 12.0;
         }
-        let names = Font::HEADING.widest(self.rows.iter().map(|row| &row.label)).min(480.0) + 1.0;
-        let wraps = self.rows.iter().any(|row| Font::HEADING.width(&row.label) > names);
-        let top = canvas.cursor + 40.0;
-        let least = if wraps { 56.0 } else { 36.0 };
+        let longest = Font::HEADING.widest(self.rows.iter().map(|row| &row.label));
+        let names = longest.min(WIDEST_NAMES) + 1.0;
+        let left = LEFT + names + 20.0;
+        let spans = self.column_spans((left, RIGHT));
+        let titles = self.titles(&spans);
+        let top = canvas.cursor + 15.0 + TITLE_LINE * titles.iter().map(Vec::len).max().unwrap_or(0) as f64;
+        let has_two_lines = longest > names || self.rows.iter().all(|row| row.bars.is_err());
+        let least = if has_two_lines { 56.0 } else { 36.0 };
         let pitch = ((HEIGHT - FOOTER - TICKS - top) / self.rows.len() as f64).clamp(least, 104.0);
-        let body = Area::new((LEFT + names + 20.0, RIGHT), (top, top + pitch * self.rows.len() as f64));
-        let first_share = if self.columns.len() > 1 { 1.35 } else { 1.0 };
-        let unit = (body.width() + GUTTER) / (self.columns.len() as f64 - 1.0 + first_share);
-        let mut left = body.left;
-        for index in 0..self.columns.len() {
-            let width = if index == 0 { unit * first_share } else { unit };
-            self.draw_column(canvas, index, Area { left, right: left + width - GUTTER, ..body }, pitch);
-            left += width;
+        let bottom = top + pitch * self.rows.len() as f64;
+        for (index, (span, title)) in
+            spans.into_iter().zip(titles).enumerate().filter(|(_, (_, title))| !title.is_empty())
+        {
+            let middle = top - 11.0 - TITLE_LINE * title.len() as f64 / 2.0;
+            canvas.lines(&title, (span.0, middle), Pen::new(Font::HEADING, INK));
+            self.draw_column(canvas, index, Area::new(span, (top, bottom)), pitch);
         }
         for (index, row) in self.rows.iter().enumerate() {
-            let y = top + pitch * (index as f64 + 0.5);
+            let band =
+                Area::new((LEFT, RIGHT), (top + pitch * index as f64, top + pitch * (index + 1) as f64));
             let font = if row.bold { Font::HEADING } else { Font::BODY };
             let lines = font.wrap(&row.label, names, (pitch / 27.0) as usize);
-            canvas.lines(&lines, (LEFT + names, y), Pen::new(font, INK).flush_right());
+            canvas.lines(&lines, (LEFT + names, band.middle().1), Pen::new(font, INK).flush_right());
             if let Err(cause) = &row.bars {
-                let (room, most) = (body.width() - 44.0, ((pitch / 25.0) as usize).min(2));
-                // The hover has it all; here it is cut at the end of a clause if it can be.
-                let clauses = cause
-                    .rmatch_indices([';', '.'])
-                    .map(|(at, _)| at)
-                    .filter(|at| cause[at + 1..].starts_with(' '));
-                let mut cuts = [cause.len()].into_iter().chain(clauses).map(|end| &cause[..end]);
-                let fitting = cuts.find(|cut| Font::SMALL.wrap(cut, room, most + 1).len() <= most);
-                let lines = Font::SMALL.wrap(fitting.unwrap_or(cause), room, most);
-                canvas.fill(Area::new((body.left + 2.0, RIGHT), (y - pitch / 2.0, y + pitch / 2.0)), WHITE);
-                canvas.cross((body.left + 20.0, y), RED);
-                canvas.lines(&lines, (body.left + 42.0, y), Pen::new(Font::SMALL, RED));
+                draw_cause(canvas, cause, Area { left: left + 2.0, ..band });
             }
-            canvas
-                .hovers
-                .push((Area::new((LEFT, RIGHT), (y - pitch / 2.0, y + pitch / 2.0)), row.hover.clone()));
+            canvas.hovers.push((band, row.hover.clone()));
         }
-        canvas.cursor = body.bottom + TICKS;
+        canvas.cursor = bottom + TICKS;
+    }
+
+    /// The first column is the widest.
+    fn column_spans(&self, (mut left, right): Span) -> Vec<Span> {
+        const FIRST: f64 = 1.35;
+        let unit = (right - left + GUTTER) / (self.columns.len() as f64 - 1.0 + FIRST);
+        let spans = (0..self.columns.len()).map(|index| {
+            let start = left;
+            left += if index == 0 { unit * FIRST } else { unit };
+            (start, left - GUTTER)
+        });
+        spans.collect()
+    }
+
+    /// The lines over each column; none if it has no bar.
+    fn titles(&self, spans: &[Span]) -> Vec<Vec<String>> {
+        let title = |(index, (left, right)): (usize, &Span)| match self.bars(index).next() {
+            Some(_) => Font::HEADING.wrap(&self.scale(index).title, right - left, 2),
+            None => Vec::new(),
+        };
+        spans.iter().enumerate().map(title).collect()
+    }
+
+    /// A column's bars, each with the position of its row.
+    fn bars(&self, column: usize) -> impl Iterator<Item = (usize, &Bar)> {
+        self.rows
+            .iter()
+            .enumerate()
+            .filter_map(move |(at, row)| Some((at, row.bars.as_ref().ok()?.get(column)?)))
+    }
+
+    fn scale(&self, column: usize) -> Scale {
+        let Column { axis, limit, .. } = &self.columns[column];
+        Scale::from_zero(axis, self.bars(column).map(|(_, bar)| bar.end()).chain(*limit))
     }
 
     fn draw_column(&self, canvas: &mut Canvas, index: usize, area: Area, pitch: f64) {
-        let column = &self.columns[index];
-        let bars = || {
-            self.rows
-                .iter()
-                .enumerate()
-                .filter_map(|(at, row)| Some((at, row.bars.as_ref().ok()?.get(index)?)))
-        };
-        if bars().next().is_none() {
-            return;
-        }
-        let texts = Font::BODY.widest(bars().map(|(_, bar)| &bar.text)).min(area.width() * 0.55);
+        let (column, scale) = (&self.columns[index], self.scale(index));
+        let texts = Font::BODY.widest(self.bars(index).map(|(_, bar)| &bar.text)).min(area.width() * 0.55);
         let span = (area.left, area.right - texts);
-        let scale = Scale::from_zero(&column.axis, bars().map(|(_, bar)| bar.end()).chain(column.limit));
-        let title = Font::HEADING.fit(&scale.title, area.width());
-        canvas.text(&title, (area.left, area.top - 24.0), Pen::new(Font::HEADING, INK));
         let ticks = scale.ticks(((span.1 - span.0) / 70.0).clamp(3.0, 10.0) as usize);
         for (value, label) in ticks.into_iter().filter(|(value, _)| !column.counted || value.fract() == 0.0) {
             let x = scale.place(value, span);
@@ -136,15 +169,13 @@ impl Bars {
             canvas.text_if_clear(&label, (x, area.bottom + 20.0), Pen::new(Font::SMALL, MUTED).centred());
         }
         if let Some(x) = column.limit.map(|level| scale.place(level, span)) {
-            canvas.shapes.push(Shape::Dashes(vec![(x, area.top), (x, area.bottom)], RED, 2));
+            canvas.limit((x, area.top), (x, area.bottom));
         }
-        for (at, bar) in bars() {
+        for (at, bar) in self.bars(index) {
             let (y, half) = (area.top + pitch * (at as f64 + 0.5), (pitch * 0.35).min(28.0));
             let x = |value| scale.place(value, span);
             draw_bar(canvas, bar, x, (y - half, y + half), column.counted);
-            let end = x(bar.end());
-            let crosses = |limit: &f64| (end..end + 10.0 + Font::BODY.width(&bar.text)).contains(limit);
-            let left = column.limit.map(x).filter(crosses).unwrap_or(end) + 10.0;
+            let left = x(bar.end()) + 10.0;
             let (text, pen) =
                 (Font::BODY.fit(&bar.text, area.right + 12.0 - left), Pen::new(Font::BODY, INK));
             canvas.fill(pen.bounds(&text, (left, y)), WHITE);
@@ -153,7 +184,20 @@ impl Bars {
     }
 }
 
-fn draw_bar(canvas: &mut Canvas, bar: &Bar, x: impl Fn(f64) -> f64, height: Xy, counted: bool) {
+/// The hover has it all; here it is cut at the end of a clause if it can be.
+fn draw_cause(canvas: &mut Canvas, cause: &str, area: Area) {
+    let (room, most) = (area.width() - 42.0, (area.height() / 25.0) as usize);
+    let stops =
+        cause.rmatch_indices([';', '.']).map(|(at, _)| at).filter(|at| cause[at + 1..].starts_with(' '));
+    let mut cuts = [cause.len()].into_iter().chain(stops).map(|end| &cause[..end]);
+    let fitting = cuts.find(|cut| Font::SMALL.wrap(cut, room, most + 1).len() <= most);
+    let (lines, (_, y)) = (Font::SMALL.wrap(fitting.unwrap_or(cause), room, most), area.middle());
+    canvas.fill(area, WHITE);
+    canvas.cross((area.left + 18.0, y), RED);
+    canvas.lines(&lines, (area.left + 40.0, y), Pen::new(Font::SMALL, RED));
+}
+
+fn draw_bar(canvas: &mut Canvas, bar: &Bar, x: impl Fn(f64) -> f64, height: Span, counted: bool) {
     let (mut from, y) = (bar.start, height.0.midpoint(height.1));
     for part in bar.parts.iter().filter(|part| part.length != 0.0) {
         let (left, right) = (x(from.min(from + part.length)), x(from.max(from + part.length)));

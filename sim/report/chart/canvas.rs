@@ -3,7 +3,7 @@
 use plotters::style::text_anchor::HPos;
 
 use super::font::Font;
-use super::palette::{Colour, INK, MUTED, WHITE};
+use super::palette::{Colour, INK, MUTED, RED, WHITE};
 
 /// A slide's proportions, in pixels. A chart with much in it is taller.
 pub(super) const WIDTH: f64 = 1600.0;
@@ -12,8 +12,12 @@ pub(super) const LEFT: f64 = 56.0;
 pub(super) const RIGHT: f64 = WIDTH - LEFT;
 /// The room under the plot for the note.
 pub(super) const FOOTER: f64 = 70.0;
+pub(super) const LEGEND_LINE: f64 = 30.0;
 
+/// A place, in pixels from the top left.
 pub(super) type Xy = (f64, f64);
+/// The two ends of a stretch, across or down.
+pub(super) type Span = (f64, f64);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Area {
@@ -24,7 +28,7 @@ pub(super) struct Area {
 }
 
 impl Area {
-    pub fn new((left, right): Xy, (top, bottom): Xy) -> Self {
+    pub fn new((left, right): Span, (top, bottom): Span) -> Self {
         Self { left, top, right, bottom }
     }
 
@@ -74,8 +78,8 @@ impl Pen {
     }
 
     /// How much of a line lies left of its position.
-    pub fn lead(self) -> f64 {
-        match self.align {
+    pub fn lead(align: HPos) -> f64 {
+        match align {
             HPos::Left => 0.0,
             HPos::Center => 0.5,
             HPos::Right => 1.0,
@@ -84,7 +88,7 @@ impl Pen {
 
     pub fn bounds(self, text: &str, (x, y): Xy) -> Area {
         let (width, half) = (self.font.width(text), self.font.size * 0.55);
-        let left = x - width * self.lead();
+        let left = x - width * Self::lead(self.align);
         Area::new((left, left + width), (y - half, y + half))
     }
 }
@@ -93,8 +97,10 @@ pub(super) enum Shape {
     Fill(Area, Colour),
     /// A translucent polygon.
     Veil(Vec<Xy>, Colour),
+    /// With its width.
     Line(Vec<Xy>, Colour, u32),
     Dashes(Vec<Xy>, Colour, u32),
+    /// With its radius.
     Dot(Xy, Colour, u32),
     Text(String, Xy, Pen),
 }
@@ -109,7 +115,19 @@ pub(super) enum Swatch {
     Ring,
 }
 
-pub(super) type Key = (Swatch, Colour, String);
+/// An entry of a legend.
+#[derive(Clone, PartialEq)]
+pub(super) struct Key {
+    swatch: Swatch,
+    colour: Colour,
+    name: String,
+}
+
+impl Key {
+    pub fn new(swatch: Swatch, colour: Colour, name: &str) -> Self {
+        Self { swatch, colour, name: name.into() }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Canvas {
@@ -191,6 +209,11 @@ impl Canvas {
         self.shapes.push(Shape::Line(vec![from, to], colour, width));
     }
 
+    /// The line at which trouble starts.
+    pub fn limit(&mut self, from: Xy, to: Xy) {
+        self.shapes.push(Shape::Dashes(vec![from, to], RED, 2));
+    }
+
     pub fn dot(&mut self, at: Xy, colour: Colour, hollow: bool) {
         self.shapes.push(Shape::Dot(at, colour, 7 + u32::from(hollow)));
         self.shapes.extend(hollow.then_some(Shape::Dot(at, WHITE, 5)));
@@ -206,13 +229,13 @@ impl Canvas {
     /// A legend from `left` to the right margin, starting at the cursor, in as many lines as it takes.
     pub fn legend(&mut self, keys: &[Key], left: f64) {
         let (font, mut x) = (Font::SMALL, left);
-        for (swatch, colour, name) in keys {
+        for Key { swatch, colour, name } in keys {
             let name = font.fit(name, 620.0);
             let width = 44.0 + font.width(&name);
             if x + width > RIGHT {
-                (x, self.cursor) = (LEFT, self.cursor + 30.0);
+                (x, self.cursor) = (LEFT, self.cursor + LEGEND_LINE);
             }
-            let y = self.cursor + 15.0;
+            let y = self.cursor + LEGEND_LINE / 2.0;
             let ends = vec![(x, y), (x + 32.0, y)];
             match swatch {
                 Swatch::Block => self.fill(Area::around((x + 22.0, y), 10.0), *colour),
@@ -223,6 +246,6 @@ impl Canvas {
             self.text(&name, (x + 42.0, y), Pen::new(font, INK));
             x += width + 14.0;
         }
-        self.cursor += 30.0;
+        self.cursor += LEGEND_LINE;
     }
 }

@@ -1,101 +1,102 @@
 //! The charts of `compare` and `recommend`.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::palette::{BLUE, GREEN, GREY, ORANGE, PINK};
+use super::palette::{BLUE, Colour, GREEN, GREY, ORANGE, PINK};
 use super::panel::{Mark, Panel, Series, Style};
 use super::plot::Plot;
-use super::scale::{Axis, Scale};
-use super::{Caption, Chart, ESTIMATED};
+use super::scale::{Axis, Scale, extent};
+use super::{Caption, Chart, ESTIMATED, estimated};
 use crate::report::decision::Entrant;
 use crate::report::words::percent;
 use crate::results::Metric;
-use crate::results::decision::{Basis, Choice, Recommendation};
+use crate::results::decision::{Basis, Choice, Cost, FrontierPoint, Recommendation};
 use crate::units::Dimension;
 
 const MOST_BARS: usize = 30;
-
-fn subtitle(basis: &Basis) -> String {
-    [basis.plan.title.clone()]
-        .into_iter()
-        .chain(basis.goal.as_ref().map(|goal| format!("goal: {goal}")))
-        .join(" · ")
-}
+/// Current settings that lie this many times further out than the frontier would crowd it into a corner.
+const FAR_OUT: f64 = 3.0;
 
 impl Chart {
     /// Each entrant's speed beside what it is granted, under the first sentence of the verdict.
     pub(in crate::report) fn comparison(basis: &Basis, verdict: &str, entrants: &[Entrant<'_>]) -> Self {
-        let ranked = entrants
-            .iter()
-            .sorted_by_key(|entrant| (!entrant.winner, !entrant.runs(), entrant.choice.miss.is_some()));
+        let misses = |entrant: &Entrant<'_>| entrant.runs() && entrant.choice.miss.is_some();
+        let ranked =
+            entrants.iter().sorted_by_key(|entrant| (!entrant.winner, !entrant.runs(), misses(entrant)));
         let rows = ranked.flat_map(|entrant| {
-            let mark =
-                if entrant.runs() && entrant.choice.miss.is_some() { " (misses the goal)" } else { "" };
+            let mark = if misses(entrant) { " (misses the goal)" } else { "" };
             entrant.rows().map(move |(label, row)| (label + mark, row))
         });
-        let rows = rows.take(MOST_BARS).collect_vec();
+        let mut rows = rows.collect_vec();
+        let mut note = format!("{} Memory and vcores are exact.", estimated(&basis.plan));
+        if rows.len() > MOST_BARS {
+            note += &format!(" {MOST_BARS} of {} results; results.csv has all.", rows.len());
+            rows.truncate(MOST_BARS);
+        }
         let title = verdict.split(". ").next().unwrap_or(verdict).trim_end_matches('.');
-        let runs = basis.plan.replications;
-        let ranges = if runs > 1 { format!(" Ranges span {runs} replications.") } else { String::new() };
-        let note = format!("{ESTIMATED}{ranges} Memory and vcores are exact.");
         let caption = Caption::new("comparison", title.into(), &subtitle(basis), &note);
         let winner = entrants.iter().any(|entrant| entrant.winner).then_some(0);
         Self::among(caption, &rows, winner, &[Metric::GrantedMemoryBytes, Metric::GrantedVcores])
     }
 
-    /// What more money buys. None if nothing that was tried runs.
+    /// What more money buys. None if nothing meets the goal.
     pub(in crate::report) fn frontier(recommendation: &Recommendation) -> Option<Self> {
         let points = &recommendation.frontier;
-        let priced = points.first()?.cost.price.is_some();
-        let dots = |name, colour, meets_goal: bool| {
-            let marks = points.iter().filter(|point| point.meets_goal == meets_goal).map(|point| Mark {
-                note: format!("{}, {}", point.summary, point.cost),
-                hollow: !meets_goal,
-                ..Mark::new(point.cost.amount(), point.headroom)
-            });
-            Series::new(name, colour, Style::Dots, marks)
+        let (cost, headroom) =
+            standing(&recommendation.best.as_ref()?.choice).filter(|_| !points.is_empty())?;
+        let mark = |point: &FrontierPoint| Mark {
+            note: format!("{}, {}", point.summary, point.cost),
+            hollow: !point.meets_goal,
+            ..Mark::new(point.cost.amount(), point.headroom)
         };
-        let chosen = |name: &str, colour, choice: Option<&Choice>| {
-            let mark = choice.and_then(|choice| {
-                let (cost, headroom) = (choice.cost?, choice.headroom?);
-                let label = format!("{name}: {cost}, ~{}", percent(headroom));
-                Some(Mark { label, note: cost.to_string(), ..Mark::new(cost.amount(), headroom) })
-            });
-            Series::new(name, colour, Style::Dots, mark)
-        };
-        let best = recommendation.best.as_ref().map(|best| &best.choice);
+        let dots =
+            |meets_goal: bool| points.iter().filter(move |point| point.meets_goal == meets_goal).map(mark);
         let mut series = vec![
-            Series::new(
-                "",
-                GREY,
-                Style::Guide,
-                points.iter().map(|point| Mark::new(point.cost.amount(), point.headroom)),
-            ),
-            dots("misses the goal", ORANGE, false),
-            dots("meets the goal", BLUE, true),
-            chosen("current", PINK, Some(&recommendation.current)),
-            chosen("recommended", GREEN, best),
+            Series::new("", GREY, Style::Guide, points.iter().map(mark)),
+            Series::new("misses the goal", ORANGE, Style::Dots, dots(false)),
+            Series::new("meets the goal", BLUE, Style::Dots, dots(true)),
         ];
-        series.retain(Series::has_values);
-        let title = match best.and_then(|best| best.cost.zip(best.headroom)) {
-            Some((cost, headroom)) => format!(
-                "The cheapest deployment that meets the goal costs {cost} and has ~{} of headroom",
-                percent(headroom)
-            ),
-            None if best.is_some() => "What more headroom costs".into(),
-            None => "No deployment meets the goal, at any cost".into(),
-        };
-        let axis = Axis::new(
-            if priced { "Price of an hour" } else { "Cost (units: vcores + GiB / 4)" },
-            Dimension::Number,
-        );
+        let mut note =
+            format!("{ESTIMATED} Along the line, nothing that was tried is both cheaper and roomier.");
+        if let Some((cost, headroom)) = standing(&recommendation.current) {
+            let (_, dearest) = extent(points.iter().map(|point| point.cost.amount()));
+            let (_, roomiest) = extent(points.iter().map(|point| point.headroom));
+            if cost.amount() > FAR_OUT * dearest || headroom > FAR_OUT * roomiest.max(1.0) {
+                note += &format!(
+                    " The current settings lie off the chart, at {cost} and ~{}.",
+                    percent(headroom)
+                );
+            } else {
+                series.push(chosen("current", PINK, cost, headroom));
+            }
+        }
+        series.push(chosen("recommended", GREEN, cost, headroom));
+
+        let name = if cost.price.is_some() { "Price of an hour" } else { "Cost (units: vcores + GiB / 4)" };
+        let axis = Axis::new(name, Dimension::Number);
         let costs = series.iter().flat_map(|series| &series.marks).map(|mark| mark.x).collect_vec();
-        let scale = Scale::around(&axis, &costs, 0.05);
-        let note = format!("{ESTIMATED} Along the line, nothing that was tried is both cheaper and roomier.");
+        let scale = Scale::around(&axis, &costs);
+        let title = format!(
+            "The cheapest deployment that meets the goal costs {cost} and has ~{} of headroom",
+            percent(headroom)
+        );
+        let panel = Panel::new(Axis::new("Headroom", Dimension::Share), series);
         let caption = Caption::new("frontier", title, &subtitle(&recommendation.basis), &note);
-        Some(
-            Plot::new(axis, scale, vec![Panel::new(Axis::new("Headroom", Dimension::Share), series)])
-                .chart(caption),
-        )
+        Some(Plot::new(axis, scale, vec![panel]).chart(caption))
     }
+}
+
+fn subtitle(basis: &Basis) -> String {
+    chain!([basis.plan.title.clone()], basis.goal.as_ref().map(|goal| format!("goal: {goal}"))).join(" · ")
+}
+
+/// Its cost and its headroom, if it runs.
+fn standing(choice: &Choice) -> Option<(Cost, f64)> {
+    choice.cost.zip(choice.headroom)
+}
+
+fn chosen(name: &str, colour: Colour, cost: Cost, headroom: f64) -> Series {
+    let label = format!("{name}: {cost}, ~{}", percent(headroom));
+    let mark = Mark { label, note: cost.to_string(), ..Mark::new(cost.amount(), headroom) };
+    Series::new(name, colour, Style::Dots, [mark])
 }

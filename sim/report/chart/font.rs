@@ -41,7 +41,7 @@ impl Font {
     pub fn advance(self, c: char) -> f64 {
         let face = self.face();
         match face.glyph_id(c) {
-            // An SVG's viewer finds such a character in another font.
+            // Another font has it: Unifont in a PNG, and whichever its viewer finds in an SVG.
             ab_glyph::GlyphId(0) => self.size * [0.0, 0.7, 1.0][c.width().unwrap_or(0).min(2)],
             glyph => {
                 self.size * f64::from(face.h_advance_unscaled(glyph) / face.units_per_em().unwrap_or(1.0))

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::canvas::{Area, Canvas, FOOTER, HEIGHT, LEFT, Pen, RIGHT, Shape, Swatch};
+use super::canvas::{Area, Canvas, FOOTER, HEIGHT, Key, LEFT, Pen, RIGHT, Shape, Swatch};
 use super::font::Font;
 use super::palette::{Colour, GREEN, INK, MUTED, ink_on, shade, trouble};
 use super::scale::{Axis, extent};
@@ -11,6 +11,9 @@ use crate::results::Outcome;
 const SHADES: f64 = 24.0;
 /// Past this many cells, neighbours of one colour are drawn, and hovered, as one.
 const MOST_SEPARATE: usize = 900;
+const TALLEST_CELL: f64 = 150.0;
+/// In narrower cells, neighbours that fail alike share one label.
+const WIDTH_OF_A_CAUSE: f64 = 170.0;
 
 /// A setting and its values.
 pub(super) struct Side {
@@ -37,9 +40,9 @@ pub(super) struct HeatMap {
 
 impl HeatMap {
     pub fn draw(&self, canvas: &mut Canvas) {
-        let (low, high) =
-            extent(self.cells.iter().filter(|c| c.outcome == Outcome::Ok).filter_map(|c| c.value));
-        let troubles = self.cells.iter().map(|cell| cell.outcome).filter(|o| *o != Outcome::Ok);
+        let working = self.cells.iter().filter(|cell| cell.outcome == Outcome::Ok);
+        let (low, high) = extent(working.filter_map(|cell| cell.value));
+        let troubles = self.cells.iter().map(|cell| cell.outcome).filter(|outcome| *outcome != Outcome::Ok);
         let troubles = troubles.unique().sorted_by_key(|outcome| (outcome.runs(), *outcome)).collect_vec();
         // A spread of a few per cent must not look like the whole scale.
         let spread = (high - low).max(high.abs() * 0.1).max(f64::MIN_POSITIVE);
@@ -49,18 +52,19 @@ impl HeatMap {
             None => tone(cell.value.unwrap_or(low)),
         };
         let after_ramp = self.draw_ramp(canvas, (low, high), tone);
-        let keys =
-            troubles.iter().enumerate().map(|(rank, o)| (Swatch::Block, trouble(*o, rank), o.to_string()));
+        let key = |(rank, outcome): (usize, &Outcome)| {
+            Key::new(Swatch::Block, trouble(*outcome, rank), outcome.into())
+        };
+        let keys = troubles.iter().enumerate().map(key);
         canvas.legend(&keys.collect_vec(), after_ramp);
         let name = Font::HEADING.fit(&self.up.name, RIGHT - LEFT);
         canvas.text(&name, (LEFT, canvas.cursor + 30.0), Pen::new(Font::HEADING, INK));
 
         let names = Font::BODY.widest(&self.up.labels).clamp(40.0, 400.0) + 1.0;
         let top = canvas.cursor + 54.0;
-        let area = Area::new(
-            (LEFT + names + 14.0, RIGHT),
-            (top, (HEIGHT - FOOTER - 76.0).max(top + 420.0).min(top + 150.0 * self.up.labels.len() as f64)),
-        );
+        let height =
+            (HEIGHT - FOOTER - 76.0 - top).max(420.0).min(TALLEST_CELL * self.up.labels.len() as f64);
+        let area = Area::new((LEFT + names + 14.0, RIGHT), (top, top + height));
         self.draw_cells(canvas, area, colour);
         self.label_rows(canvas, area, names);
         self.label_columns(canvas, area);
@@ -77,10 +81,8 @@ impl HeatMap {
         let left = LEFT + pen.font.width(&start) + 8.0;
         for step in 0..=SHADES as u32 {
             let x = left + f64::from(step) * 8.0;
-            canvas.fill(
-                Area::new((x, x + 8.0), (y - 10.0, y + 10.0)),
-                tone(low + (high - low) * f64::from(step) / SHADES),
-            );
+            let value = low + (high - low) * f64::from(step) / SHADES;
+            canvas.fill(Area::new((x, x + 8.0), (y - 10.0, y + 10.0)), tone(value));
         }
         let (end, left) = (self.figure.dimension.show(high), left + SHADES * 8.0 + 18.0);
         canvas.text(&end, (left, y), pen);
@@ -104,30 +106,17 @@ impl HeatMap {
         let valued = widest + 4.0 < size.width();
         let alike = |at: usize| {
             let cell = &self.cells[at];
-            let joins = merge || (!cell.outcome.runs() && size.width() < 170.0);
+            let joins = merge || (!cell.outcome.runs() && size.width() < WIDTH_OF_A_CAUSE);
             (at / columns, colour(cell), if joins { None } else { Some(at) })
         };
         for ((_, fill, _), run) in &(0..self.cells.len()).chunk_by(|at| alike(*at)) {
             let (first, last) = run.minmax().into_option().unwrap_or_default();
             let whole = Area { right: self.cell_area(area, last).right, ..self.cell_area(area, first) };
-            canvas.fill(
-                Area::new((whole.left + gap, whole.right - gap), (whole.top + gap, whole.bottom - gap)),
-                fill,
-            );
+            let inner =
+                Area::new((whole.left + gap, whole.right - gap), (whole.top + gap, whole.bottom - gap));
+            canvas.fill(inner, fill);
             let cell = &self.cells[first];
-            let most = ((whole.height() - 2.0) / 22.0) as usize;
-            let mut lines = Vec::from_iter(self.value(cell).filter(|_| valued && !merge));
-            if cell.outcome != Outcome::Ok {
-                let cause = Font::SMALL.wrap(&cell.outcome.to_string(), whole.width() - 6.0, 3);
-                let whole_words = cause.iter().rev().skip(1).all(|line| line.ends_with('-'));
-                if whole_words
-                    && lines.len() + cause.len() <= most
-                    && !cause.iter().any(|line| line.contains('…'))
-                {
-                    lines.extend(cause);
-                }
-            }
-            lines.truncate(most);
+            let lines = cell_lines(cell.outcome, self.value(cell).filter(|_| valued && !merge), whole);
             canvas.lines(&lines, whole.middle(), Pen::new(Font::SMALL, ink_on(fill)).centred());
             canvas.hovers.push((whole, self.hover(first, last, merge)));
         }
@@ -178,10 +167,21 @@ impl HeatMap {
         }
         canvas.cursor = area.bottom + 50.0 + 26.0 * tallest as f64;
         let at = (area.middle().0, canvas.cursor - 16.0);
-        canvas.text(
-            &Font::HEADING.fit(&self.across.name, area.width()),
-            at,
-            Pen::new(Font::HEADING, INK).centred(),
-        );
+        let name = Font::HEADING.fit(&self.across.name, area.width());
+        canvas.text(&name, at, Pen::new(Font::HEADING, INK).centred());
     }
+}
+
+/// The value, and an outcome but `ok` if there is room for it in whole words.
+fn cell_lines(outcome: Outcome, value: Option<String>, room: Area) -> Vec<String> {
+    let (mut lines, most) = (Vec::from_iter(value), ((room.height() - 2.0) / 22.0) as usize);
+    if outcome != Outcome::Ok {
+        let cause = Font::SMALL.wrap(outcome.into(), room.width() - 6.0, 3);
+        let breaks_at_hyphens = cause.iter().rev().skip(1).all(|line| line.ends_with('-'));
+        if breaks_at_hyphens && cause.concat() == outcome.to_string() && lines.len() + cause.len() <= most {
+            lines.extend(cause);
+        }
+    }
+    lines.truncate(most);
+    lines
 }

@@ -1,229 +1,189 @@
-//! How slots fill TaskManagers, how containers fill nodes, and how near a job is to each limit.
+//! How slots fill TaskManagers, and how containers fill nodes.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::bars::{Bar, Bars, Column, Part, Row};
-use super::canvas::Swatch;
-use super::palette::{self, BLUE, GRID, MUTED, ORANGE, RED, tint};
-use super::plot::number;
+use super::canvas::{Key, Swatch};
+use super::palette::{self, BLUE, Colour, GRID, MUTED, RED, tint};
 use super::scale::Axis;
-use super::{Caption, Chart, ESTIMATED, EXACT};
-use crate::report::headline;
+use super::{Caption, Chart, EXACT};
 use crate::report::text::Table;
-use crate::report::words::{capitalized, count, percent, sentence, stretches};
-use crate::results::{Deployment, JobResult, Metric, NodeUse, Run};
-use crate::units::{Bytes, Dimension};
+use crate::report::words::{capitalized, percent};
+use crate::results::{Deployment, NodeUse, Run};
+use crate::units::{ApplicationId, Bytes, Dimension, counted};
 use crate::yarn::Resource;
 
 const MOST_ROWS: usize = 16;
 
-/// Each item under its own number, or, if they are many, those alike together. Also how many were left out.
-fn grouped<T, K: std::hash::Hash + Eq>(items: &[T], key: impl Fn(&T) -> K) -> (Vec<Vec<usize>>, usize) {
+/// One of the two things that a container holds.
+struct Measure {
+    name: &'static str,
+    dimension: Dimension,
+    of: fn(Resource) -> f64,
+}
+
+const MEASURES: [Measure; 2] = [
+    Measure { name: "Memory", dimension: Dimension::Size, of: |size| Bytes::mib(size.memory_mb).volume().0 },
+    Measure { name: "Vcores", dimension: Dimension::Number, of: |size| size.vcores as f64 },
+];
+
+impl Chart {
+    /// None unless some TaskManager got a container.
+    pub(in crate::report) fn slots(name: &str, subtitle: &str, deployment: &Deployment) -> Option<Self> {
+        let placement = &deployment.placement;
+        let slots = deployment.slots.filter(|_| !placement.is_empty())?;
+        let idle_of = |used: u32| slots.per_taskmanager.saturating_sub(used);
+        let data = placement.iter().enumerate().map(|(at, place)| {
+            let figures =
+                [at + 1, place.node.0 + 1, place.slots_used as usize, idle_of(place.slots_used) as usize];
+            figures.map(|figure| figure.to_string())
+        });
+        let data = Table::of(["taskmanager", "node", "slots_used", "slots_idle"], data);
+
+        let (groups, note) = grouped(placement, |place| place.slots_used);
+        let idle_colour = tint(RED, 0.3);
+        let rows = groups.iter().map(|group| {
+            let place = placement[group[0]];
+            let (used, idle) = (place.slots_used, idle_of(place.slots_used));
+            let node = if group.len() == 1 { format!(", node {}", place.node.0 + 1) } else { String::new() };
+            let parts = vec![Part::plain(used.into(), BLUE), Part::plain(idle.into(), idle_colour)];
+            let bar = Bar { parts, text: format!("{used} used, {idle} idle"), ..Bar::default() };
+            Row::single(group_label("TaskManager", group) + &node, bar)
+        });
+        let bars = Bars {
+            columns: vec![Column { counted: true, ..Axis::new("Slots", Dimension::Number).into() }],
+            rows: rows.collect(),
+            keys: vec![Key::new(Swatch::Block, BLUE, "used"), Key::new(Swatch::Block, idle_colour, "idle")],
+        };
+        let holders = counted(placement.len(), "TaskManager");
+        let title = match slots.total.saturating_sub(slots.used) {
+            0 => format!("No slot is idle: {} in use on {holders}", slots.total),
+            1 => format!("1 of {} on {holders} is idle", counted(slots.total, "slot")),
+            idle => format!("{idle} of {} slots on {holders} are idle", slots.total),
+        };
+        Some(bars.chart(Caption::new(name, title, subtitle, &note), &data))
+    }
+
+    /// The containers of all applications on each node. None unless there are any.
+    pub(in crate::report) fn nodes(subtitle: &str, run: &Run) -> Option<Self> {
+        if run.nodes.iter().all(|node| node.jobmanagers.is_empty() && node.taskmanagers.is_empty()) {
+            return None;
+        }
+        let (groups, note) = grouped(&run.nodes, |node| {
+            let sizes = containers(node).chain([(GRID, node.capacity)]);
+            sizes.map(|(colour, size)| (colour, size.memory_mb, size.vcores)).collect_vec()
+        });
+        let rows = groups.iter().map(|group| {
+            let node = &run.nodes[group[0]];
+            let (label, bars) =
+                (capitalized(&group_label("node", group)), MEASURES.map(|measure| measure.bar(node)));
+            let (masters, workers) = (
+                counted(node.jobmanagers.len(), "JobManager"),
+                counted(node.taskmanagers.len(), "TaskManager"),
+            );
+            let hover =
+                format!("{label}: {masters}, {workers}\nMemory: {}\nVcores: {}", bars[0].text, bars[1].text);
+            Row { label, bold: false, bars: Ok(bars.into()), hover }
+        });
+        let columns = MEASURES.map(|measure| Axis::new(measure.name, measure.dimension).into());
+        let bars = Bars { rows: rows.collect(), columns: columns.into(), keys: owners(&run.deployments) };
+        let [memory, vcores] = MEASURES.map(|measure| percent(measure.share_held(&run.nodes)));
+        let title = format!("Containers hold {memory} of the cluster's memory and {vcores} of its vcores");
+        let subtitle = format!("{subtitle} · when the cluster is fullest");
+        Some(bars.chart(Caption::new("nodes", title, &subtitle, &note), &node_data(&run.nodes)))
+    }
+}
+
+impl Measure {
+    fn held(&self, node: &NodeUse) -> f64 {
+        containers(node).fold(0.0, |held, (_, size)| held + (self.of)(size))
+    }
+
+    fn share_held(&self, nodes: &[NodeUse]) -> f64 {
+        let offered: f64 = nodes.iter().map(|node| (self.of)(node.capacity)).sum();
+        nodes.iter().map(|node| self.held(node)).sum::<f64>() / offered
+    }
+
+    fn bar(&self, node: &NodeUse) -> Bar {
+        let free = (self.of)(node.capacity) - self.held(node);
+        let part = |(colour, size)| {
+            let length = (self.of)(size);
+            Part { length, colour, label: self.dimension.show(length) }
+        };
+        Bar {
+            parts: containers(node).map(part).chain([Part::plain(free.max(0.0), GRID)]).collect(),
+            text: format!("{} {}", self.dimension.show(free.abs()), if free < 0.0 { "over" } else { "free" }),
+            ..Bar::default()
+        }
+    }
+}
+
+/// The applications past the palette's end share its last colour.
+const LAST_COLOUR: usize = palette::SERIES.len() - 1;
+
+fn colour_of(application: ApplicationId) -> Colour {
+    palette::series(application.0.min(LAST_COLOUR))
+}
+
+/// In the order in which they are drawn.
+fn containers(node: &NodeUse) -> impl Iterator<Item = (Colour, Resource)> {
+    let masters = node.jobmanagers.iter().map(|(_, size)| (MUTED, *size));
+    let workers = node.taskmanagers.iter().sorted_by_key(|(owner, _)| *owner);
+    masters.chain(workers.map(|(owner, size)| (colour_of(*owner), *size)))
+}
+
+fn owners(deployments: &[Deployment]) -> Vec<Key> {
+    let workers = deployments.iter().enumerate().take(LAST_COLOUR + 1).map(|(at, deployment)| {
+        let name = match at {
+            _ if deployments.len() == 1 => "TaskManagers",
+            LAST_COLOUR => "other applications",
+            _ => &deployment.application,
+        };
+        (colour_of(ApplicationId(at)), name)
+    });
+    let all = chain!([(MUTED, "JobManager")], workers, [(GRID, "free")]);
+    all.map(|(colour, name)| Key::new(Swatch::Block, colour, name)).collect()
+}
+
+fn node_data(nodes: &[NodeUse]) -> Table {
+    let header =
+        ["node", "jobmanagers", "taskmanagers", "held_bytes", "memory_bytes", "held_vcores", "vcores"];
+    let rows = nodes.iter().enumerate().map(|(at, node)| {
+        let counts = [at + 1, node.jobmanagers.len(), node.taskmanagers.len()].map(|count| count.to_string());
+        let sizes = MEASURES.iter().flat_map(|measure| [measure.held(node), (measure.of)(node.capacity)]);
+        chain!(counts, sizes.map(|size| size.to_string()))
+    });
+    Table::of(header, rows)
+}
+
+/// The positions in each row: one item or, if they are many, those alike. Also the chart's note.
+fn grouped<T, K: Hash + Eq>(items: &[T], key: impl Fn(&T) -> K) -> (Vec<Vec<usize>>, String) {
     let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (at, item) in items.iter().enumerate() {
         groups.entry((key(item), (items.len() <= MOST_ROWS).then_some(at))).or_default().push(at);
     }
     let mut groups = groups.into_values().collect_vec();
-    if groups.len() > MOST_ROWS {
-        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    if groups.len() <= MOST_ROWS {
+        return (groups, EXACT.into());
     }
-    let left_out = groups.drain(MOST_ROWS.min(groups.len())..).map(|group| group.len()).sum();
-    (groups, left_out)
+    groups.sort_by_key(|group| Reverse(group.len()));
+    let left_out: usize = groups.drain(MOST_ROWS..).map(|group| group.len()).sum();
+    (groups, format!("{EXACT} {left_out} more are in the CSV."))
 }
 
+/// `node 3`, or `Each of 5 nodes (1–4, 7)`.
 fn group_label(thing: &str, group: &[usize]) -> String {
-    match group {
-        [only] => format!("{thing} {}", only + 1),
-        _ => format!("Each of {} ({})", count(group.len(), thing), stretches(group.iter().map(|at| at + 1))),
+    const MOST_STRETCHES: usize = 3;
+    if let [only] = group {
+        return format!("{thing} {}", only + 1);
     }
-}
-
-fn note(left_out: usize) -> String {
-    if left_out == 0 { EXACT.into() } else { format!("{EXACT} {left_out} more are in the CSV.") }
-}
-
-impl Chart {
-    /// None unless some TaskManager got a container.
-    pub(in crate::report) fn slots(name: &str, subtitle: &str, deployment: &Deployment) -> Option<Self> {
-        let slots = deployment.slots.filter(|_| !deployment.placement.is_empty())?;
-        let idle_of = |used: u32| slots.per_taskmanager.saturating_sub(used);
-        let mut data = Table::new(["taskmanager", "node", "slots_used", "slots_idle"]);
-        for (at, place) in deployment.placement.iter().enumerate() {
-            let figures =
-                [at + 1, place.node.0 + 1, place.slots_used as usize, idle_of(place.slots_used) as usize];
-            data.row(figures.map(|figure| figure.to_string()));
-        }
-        let (groups, left_out) = grouped(&deployment.placement, |place| place.slots_used);
-        let idle_colour = tint(RED, 0.3);
-        let rows = groups.iter().map(|group| {
-            let place = deployment.placement[group[0]];
-            let (used, idle) = (place.slots_used, idle_of(place.slots_used));
-            let node = if group.len() == 1 { format!(", node {}", place.node.0 + 1) } else { String::new() };
-            let (label, text) =
-                (group_label("TaskManager", group) + &node, format!("{used} used, {idle} idle"));
-            let parts = vec![Part::plain(used.into(), BLUE), Part::plain(idle.into(), idle_colour)];
-            Row {
-                hover: format!("{label}: {text}"),
-                label,
-                bold: false,
-                bars: Ok(vec![Bar { parts, text, ..Bar::default() }]),
-            }
-        });
-        let bars = Bars {
-            columns: vec![Column { counted: true, ..Axis::new("Slots", Dimension::Number).into() }],
-            rows: rows.collect(),
-            keys: vec![(Swatch::Block, BLUE, "used".into()), (Swatch::Block, idle_colour, "idle".into())],
-        };
-        let holders = count(deployment.placement.len(), "TaskManager");
-        let title = match slots.total.saturating_sub(slots.used) {
-            0 => format!("No slot is idle: {} in use on {holders}", slots.total),
-            idle => format!(
-                "{idle} of {} on {holders} {} idle",
-                count(slots.total as usize, "slot"),
-                if idle == 1 { "is" } else { "are" }
-            ),
-        };
-        Some(Self::new(Caption::new(name, title, subtitle, &note(left_out)), &data, |canvas| {
-            bars.draw(canvas)
-        }))
-    }
-
-    /// The containers of all applications on each node. None unless there are any.
-    pub(in crate::report) fn nodes(subtitle: &str, run: &Run) -> Option<Self> {
-        let amounts =
-            |resource: &Resource| [Bytes::mib(resource.memory_mb).volume().0, resource.vcores as f64];
-        // JobManagers share a colour, and so do the applications past the palette's end.
-        let owners = run.deployments.iter().enumerate().map(|(at, deployment)| match run.deployments.len() {
-            1 => (BLUE, "TaskManagers".to_owned()),
-            _ if at < 5 => (palette::series(at), deployment.application.clone()),
-            _ => (palette::INK, "other applications".into()),
-        });
-        let owners = owners.collect_vec();
-        let containers = |node: &NodeUse| {
-            let masters = node.jobmanagers.iter().map(|(_, size)| (MUTED, amounts(size)));
-            let workers = node.taskmanagers.iter().sorted_by_key(|(owner, _)| *owner);
-            masters.chain(workers.map(|(owner, size)| (owners[owner.0].0, amounts(size)))).collect_vec()
-        };
-        let held = |node: &NodeUse, column: usize| {
-            containers(node).iter().map(|(_, size)| size[column]).sum::<f64>() + 0.0
-        };
-        let share = |column| {
-            run.nodes.iter().map(|node| held(node, column)).sum::<f64>()
-                / run.nodes.iter().map(|node| amounts(&node.capacity)[column]).sum::<f64>()
-        };
-        run.nodes.iter().find(|node| held(node, 0) > 0.0)?;
-
-        let mut data = Table::new([
-            "node",
-            "jobmanagers",
-            "taskmanagers",
-            "held_bytes",
-            "memory_bytes",
-            "held_vcores",
-            "vcores",
-        ]);
-        for (at, node) in run.nodes.iter().enumerate() {
-            let counts = [at + 1, node.jobmanagers.len(), node.taskmanagers.len()].map(|count| count as f64);
-            let sizes =
-                [0, 1].into_iter().flat_map(|column| [held(node, column), amounts(&node.capacity)[column]]);
-            data.row(counts.into_iter().chain(sizes).map(|figure| number(Some(figure))));
-        }
-        let axes = [Axis::new("Memory", Dimension::Size), Axis::new("Vcores", Dimension::Number)];
-        let (groups, left_out) = grouped(&run.nodes, |node| {
-            let sizes = containers(node).into_iter().chain([(GRID, amounts(&node.capacity))]);
-            sizes.map(|(colour, size)| (colour, size.map(f64::to_bits))).collect_vec()
-        });
-        let rows = groups.iter().map(|group| {
-            let node = &run.nodes[group[0]];
-            let bars = axes.iter().enumerate().map(|(column, axis)| {
-                let free = amounts(&node.capacity)[column] - held(node, column);
-                let part = |(colour, size): (_, [f64; 2])| Part {
-                    length: size[column],
-                    colour,
-                    label: axis.dimension.show(size[column]),
-                };
-                let parts = containers(node).into_iter().map(part).chain([Part::plain(free.max(0.0), GRID)]);
-                let text = format!(
-                    "{} {}",
-                    axis.dimension.show(free.abs()),
-                    if free < 0.0 { "over" } else { "free" }
-                );
-                Bar { parts: parts.collect(), text, ..Bar::default() }
-            });
-            let (label, bars) = (capitalized(&group_label("node", group)), bars.collect_vec());
-            let [masters, workers] =
-                [count(node.jobmanagers.len(), "JobManager"), count(node.taskmanagers.len(), "TaskManager")];
-            let hover =
-                format!("{label}: {masters}, {workers}\nMemory: {}\nVcores: {}", bars[0].text, bars[1].text);
-            Row { label, bold: false, bars: Ok(bars), hover }
-        });
-        let keys = [(MUTED, "JobManager".into())]
-            .into_iter()
-            .chain(owners.iter().cloned().dedup())
-            .chain([(GRID, "free".into())]);
-        let keys = keys.map(|(colour, name)| (Swatch::Block, colour, name)).collect();
-        let bars = Bars { rows: rows.collect(), columns: axes.map(Column::from).into(), keys };
-        let title = format!(
-            "Containers hold {} of the cluster's memory and {} of its vcores",
-            percent(share(0)),
-            percent(share(1))
-        );
-        Some(Self::new(
-            Caption::new(
-                "nodes",
-                title,
-                &format!("{subtitle} · when the cluster is fullest"),
-                &note(left_out),
-            ),
-            &data,
-            |canvas| bars.draw(canvas),
-        ))
-    }
-
-    /// The use of each resource against its limit. None if the job never ran.
-    pub(in crate::report) fn limits(subtitle: &str, name: &str, job: &JobResult) -> Option<Self> {
-        const MOST_TASKS: usize = 6;
-        let resources = [
-            ("Cores of its nodes", Metric::CpuUtilization),
-            ("Busiest disk", Metric::DiskUtilization),
-            ("Heap", Metric::HeapPressure),
-            ("Managed memory", Metric::ManagedPressure),
-            ("Network buffers", Metric::BufferPressure),
-            ("JobManager heap", Metric::JobmanagerHeapPressure),
-        ];
-        let threads = job
-            .tasks
-            .iter()
-            .filter_map(|task| Some((format!("Thread of {}", task.operators.join(" → ")), task.busy?, "~")));
-        let threads = threads.sorted_by(|a, b| b.1.total_cmp(&a.1)).take(MOST_TASKS);
-        let resources = resources.into_iter().filter_map(|(label, metric)| {
-            Some((label.to_owned(), job.metrics.get(metric)?, if metric.is_exact() { "" } else { "~" }))
-        });
-        let uses = threads.chain(resources).sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
-        uses.first().filter(|_| job.outcome.runs())?;
-        let mut data = Table::new(["resource", "use_over_limit"]);
-        let rows = uses.into_iter().map(|(label, share, mark)| {
-            data.row([&label, &number(Some(share))]);
-            let (parts, text) = (
-                vec![Part::plain(share, if share > 0.9 { ORANGE } else { BLUE })],
-                format!("{mark}{}", percent(share)),
-            );
-            Row {
-                hover: format!("{label}: {text}"),
-                label,
-                bold: false,
-                bars: Ok(vec![Bar { parts, text, ..Bar::default() }]),
-            }
-        });
-        let column =
-            Column { limit: Some(1.0), ..Axis::new("Use against the limit", Dimension::Share).into() };
-        let bars = Bars { rows: rows.collect(), columns: vec![column], keys: Vec::new() };
-        let note = format!(
-            "{ESTIMATED} Threads, cores and disks are means over the run. Why: {}",
-            sentence(&job.limit.message)
-        );
-        let caption = Caption::new("limits", headline::of_job(name, job), subtitle, &note);
-        Some(Self::new(caption, &data, |canvas| bars.draw(canvas)))
-    }
+    let mut stretches = group
+        .chunk_by(|at, next| at + 1 == *next)
+        .map(|stretch| [stretch[0] + 1, stretch[stretch.len() - 1] + 1].into_iter().dedup().join("–"));
+    let shown = stretches.by_ref().take(MOST_STRETCHES).join(", ");
+    format!("Each of {} ({shown}{})", counted(group.len(), thing), stretches.next().map_or("", |_| ", …"))
 }

@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::canvas::{Area, Canvas, Key, Pen, Shape, Swatch, Xy};
 use super::font::Font;
 use super::palette::{Colour, GREY, GRID, INK, MUTED, RED, tint};
+use super::readings::LIMIT;
 use super::scale::{Axis, Scale, extent};
+use crate::report::words::joined;
 
 /// Past this many, the marks of a line get no dots.
 const MOST_DOTS: usize = 45;
@@ -70,8 +72,8 @@ impl Series {
 pub(super) struct Panel {
     pub axis: Axis,
     pub series: Vec<Series>,
-    /// A level at which trouble starts, and what it means.
-    pub limit: Option<(f64, String)>,
+    /// A level at which trouble starts.
+    pub limit: Option<f64>,
     /// Its height against the other panels'.
     pub weight: f64,
     /// In place of one that starts at zero.
@@ -83,6 +85,11 @@ impl Panel {
         Self { axis, series, limit: None, weight: 1.0, fixed_scale: None }
     }
 
+    /// For a panel of pressures.
+    pub fn limited(self) -> Self {
+        Self { limit: Some(LIMIT), ..self }
+    }
+
     pub fn scale(&self) -> Scale {
         let marks = || self.series.iter().flat_map(|series| &series.marks);
         let values = marks().flat_map(|mark| mark.y.into_iter().chain(mark.range.into_iter().flatten()));
@@ -90,8 +97,8 @@ impl Panel {
         let room_for_labels = if marks().any(|mark| !mark.label.is_empty()) { 1.1 } else { 1.0 };
         self.fixed_scale.clone().unwrap_or_else(|| match self.limit {
             // Otherwise the limit, and all that is near it, would lie on the floor.
-            Some((level, _)) if high > 8.0 * level => Scale::new(&self.axis, level / 10.0, high * 1.3, true),
-            Some((level, _)) => Scale::from_zero(&self.axis, [high, level]),
+            Some(level) if high > 8.0 * level => Scale::new(&self.axis, level / 10.0, high * 1.3, true),
+            Some(level) => Scale::from_zero(&self.axis, [high, level]),
             None => Scale::from_zero(&self.axis, [low, high * room_for_labels]),
         })
     }
@@ -106,9 +113,9 @@ impl Panel {
                 Style::Dots => Swatch::Dot,
                 Style::Stems => Swatch::Block,
             };
-            (swatch, series.colour, series.name.clone())
+            Key::new(swatch, series.colour, &series.name)
         });
-        keys.chain(self.limit.clone().map(|(_, meaning)| (Swatch::Dashes, RED, meaning))).dedup().collect()
+        keys.chain(self.limit.map(|_| Key::new(Swatch::Dashes, RED, "limit"))).dedup().collect()
     }
 
     /// A line of a hover, unless the mark has nothing to tell.
@@ -118,8 +125,8 @@ impl Panel {
         let range =
             range.map(|[low, high]| format!(" ({} to {})", show(low), show(high))).unwrap_or_default();
         let value = mark.y.map(|y| show(y) + &range);
-        let told = value.into_iter().chain((!mark.note.is_empty()).then(|| mark.note.clone())).join("; ");
-        let name = [&self.axis.name, &series.name].into_iter().filter(|name| !name.is_empty()).join(", ");
+        let told = joined([&value.unwrap_or_default(), &mark.note], "; ");
+        let name = joined([&self.axis.name, &series.name], ", ");
         (!told.is_empty()).then(|| format!("{name}: {told}"))
     }
 
@@ -145,12 +152,8 @@ impl Panel {
             canvas.line((area.left, y), (area.right, y), if value == 0.0 { GREY } else { GRID }, 2);
             canvas.text_if_clear(&label, (area.left - 12.0, y), Pen::new(Font::SMALL, MUTED).flush_right());
         }
-        if let Some((level, _)) = self.limit {
-            canvas.shapes.push(Shape::Dashes(
-                vec![(area.left, height(level)), (area.right, height(level))],
-                RED,
-                2,
-            ));
+        if let Some(level) = self.limit {
+            canvas.limit((area.left, height(level)), (area.right, height(level)));
         }
         for series in &self.series {
             draw_ranges(canvas, series, at);
@@ -184,18 +187,15 @@ impl Panel {
             let others =
                 others.filter_map(|other| other.marks.get(index).filter(|other| other.x == mark.x)?.y);
             let hiding = others.filter(|y| (at(mark.x, *y).1 - point.1).abs() < 4.0).count() as u32;
-            canvas.shapes.extend((1..=2).contains(&hiding).then_some(Shape::Dot(
-                point,
-                series.colour,
-                7 + 3 * hiding,
-            )));
+            if matches!(hiding, 1 | 2) {
+                canvas.shapes.push(Shape::Dot(point, series.colour, 7 + 3 * hiding));
+            }
             if series.style == Style::Dots || (series.style == Style::Joined && few) {
                 canvas.dot(point, series.colour, mark.hollow);
             }
             if series.style == Style::Dots {
-                canvas
-                    .hovers
-                    .extend(self.describe(series, mark).map(|text| (Area::around(point, 11.0), text)));
+                let hover = self.describe(series, mark).map(|text| (Area::around(point, 11.0), text));
+                canvas.hovers.extend(hover);
             }
         }
     }
@@ -207,13 +207,12 @@ fn draw_ranges(canvas: &mut Canvas, series: &Series, at: impl Fn(f64, f64) -> Xy
             |end: usize| marks.iter().filter_map(|mark| Some(at(mark.x, mark.range?[end]))).collect_vec();
         let (low, high) = (edge(0), edge(1));
         if series.style == Style::Dots || marks.len() == 1 {
-            low.into_iter()
-                .zip(high)
-                .for_each(|(low, high)| canvas.line(low, high, tint(series.colour, 0.5), 3));
+            for (low, high) in low.into_iter().zip(high) {
+                canvas.line(low, high, tint(series.colour, 0.5), 3);
+            }
         } else if low != high {
-            canvas
-                .shapes
-                .push(Shape::Veil(low.into_iter().chain(high.into_iter().rev()).collect(), series.colour));
+            let outline = low.into_iter().chain(high.into_iter().rev()).collect();
+            canvas.shapes.push(Shape::Veil(outline, series.colour));
         }
     }
 }
@@ -234,15 +233,14 @@ fn draw_path(canvas: &mut Canvas, series: &Series, mut path: Vec<Xy>, floor: f64
     }
 }
 
+/// Keeps labels off a line.
 fn reserve_path(canvas: &mut Canvas, path: &[Xy]) {
     for (from, to) in path.iter().tuple_windows() {
         let steps = ((to.0 - from.0).hypot(to.1 - from.1) / 10.0).ceil().max(1.0);
         for step in 0..=steps as usize {
             let share = step as f64 / steps;
-            canvas.reserve(Area::around(
-                (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share),
-                2.0,
-            ));
+            let along = (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share);
+            canvas.reserve(Area::around(along, 2.0));
         }
     }
 }
@@ -253,7 +251,8 @@ fn label_beside(canvas: &mut Canvas, label: &str, (x, y): Xy, area: Area) {
     let sides = [(0.0, pen.centred()), (4.0, pen), (-4.0, pen.flush_right())];
     let around =
         [-24.0, 25.0].into_iter().cartesian_product(sides).map(|(dy, (dx, pen))| ((x + dx, y + dy), pen));
-    let places = around.chain([((x + 16.0, y), pen), ((x - 16.0, y), pen.flush_right())]);
+    let beside = [((x + 16.0, y), pen), ((x - 16.0, y), pen.flush_right())];
+    let places = around.chain(beside).chain([((x + 16.0, y + 14.0), pen)]);
     let mut inside = places.filter(|(at, pen)| {
         let bounds = pen.bounds(&label, *at);
         bounds.left >= area.left && bounds.bottom <= area.bottom && bounds.right <= area.right + 40.0

@@ -2,15 +2,17 @@
 
 use itertools::Itertools;
 
-use super::canvas::{Area, Canvas, FOOTER, HEIGHT, LEFT, Pen, RIGHT, Shape, Xy};
+use super::canvas::{Area, Canvas, FOOTER, HEIGHT, LEFT, LEGEND_LINE, Pen, RIGHT, Shape, Span};
 use super::font::Font;
 use super::palette::{Colour, GREY, INK, MUTED, RED, tint};
-use super::panel::{Panel, Style};
+use super::panel::{Mark, Panel, Series, Style};
 use super::scale::{Axis, Scale, extent};
+use super::{Caption, Chart, number};
 use crate::report::text::Table;
 
 /// The pixels of the axis, with room on the left for the panels' ticks.
-const SPAN: Xy = (LEFT + 76.0, RIGHT - 16.0);
+const SPAN: Span = (LEFT + 76.0, RIGHT - 16.0);
+/// Heights: over a panel, under it, of a panel, of the axis, and of a line of failures.
 const HEADING: f64 = 44.0;
 const GAP: f64 = 16.0;
 const LEAST_PANEL: f64 = 96.0;
@@ -48,22 +50,26 @@ impl Plot {
         Self { axis, scale, panels, steps: Vec::new(), failures: Vec::new(), events: Vec::new() }
     }
 
+    pub fn chart(&self, caption: Caption) -> Chart {
+        Chart::new(caption, &self.data(), |canvas| self.draw(canvas))
+    }
+
     pub fn draw(&self, canvas: &mut Canvas) {
         let top = canvas.cursor;
         self.label_events(canvas);
         let fixed =
             self.panels.len() as f64 * (HEADING + GAP) + self.failures.len().min(1) as f64 * STRIP + AXIS;
-        let room =
-            (HEIGHT - FOOTER - canvas.cursor - fixed) / self.panels.iter().map(|p| p.weight).sum::<f64>();
+        let room = (HEIGHT - FOOTER - canvas.cursor - fixed)
+            / self.panels.iter().map(|panel| panel.weight).sum::<f64>();
         let mut explained = Vec::new();
         for panel in &self.panels {
             let (scale, start) = (panel.scale(), canvas.cursor);
             let heading = Font::HEADING.fit(&scale.title, 900.0);
-            canvas.text(&heading, (LEFT, start + 15.0), Pen::new(Font::HEADING, INK));
+            canvas.text(&heading, (LEFT, start + LEGEND_LINE / 2.0), Pen::new(Font::HEADING, INK));
             let keys = panel.keys().into_iter().filter(|key| !explained.contains(key)).collect_vec();
             canvas.legend(&keys, LEFT + Font::HEADING.width(&heading) + 24.0);
             explained.extend(keys);
-            let top = canvas.cursor + HEADING - 30.0;
+            let top = canvas.cursor + HEADING - LEGEND_LINE;
             let area = Area::new(SPAN, (top, top + room.max(LEAST_PANEL) * panel.weight));
             self.backdrop(canvas, area);
             panel.draw(canvas, area, &self.scale, &scale);
@@ -109,7 +115,7 @@ impl Plot {
     }
 
     /// The pixels that are nearer to each of some rising values than to its neighbours.
-    fn stretches(&self, values: &[f64]) -> Vec<Xy> {
+    fn stretches(&self, values: &[f64]) -> Vec<Span> {
         let between = values.iter().tuple_windows().map(|(a, b)| self.x(*a).midpoint(self.x(*b)));
         [SPAN.0].into_iter().chain(between).chain([SPAN.1]).tuple_windows().collect()
     }
@@ -127,9 +133,9 @@ impl Plot {
                 (x + 6.0, format!("{label}\u{a0}\u{a0}\u{a0}"), pen.flush_right()),
             ];
             let mut places = [0.0, 1.0, 2.0].into_iter().cartesian_product(&sides);
-            if let Some((lane, _)) = places
-                .find(|(lane, (x, text, pen))| canvas.text_if_clear(text, (*x, top + lane * LANE), *pen))
-            {
+            let found = places
+                .find(|(lane, (x, text, pen))| canvas.text_if_clear(text, (*x, top + lane * LANE), *pen));
+            if let Some((lane, _)) = found {
                 canvas.shapes.push(Shape::Dot((x, top + lane * LANE), *colour, 5));
                 lanes = lanes.max(lane + 1.0);
             }
@@ -140,7 +146,7 @@ impl Plot {
     /// Crosses under the panels. A cause shares the line of the one before if both have room.
     fn mark_failures(&self, canvas: &mut Canvas) {
         let pen = Pen::new(Font::SMALL, INK);
-        let mut last: Option<Xy> = None;
+        let mut last: Option<Span> = None;
         for failure in &self.failures {
             let xs = failure.at.iter().map(|at| self.x(*at)).sorted_by(f64::total_cmp);
             let xs = xs.coalesce(|a, b| if b - a < 18.0 { Ok(a) } else { Err((a, b)) }).collect_vec();
@@ -154,23 +160,22 @@ impl Plot {
             let shared = last.filter(|line| line.1 + 50.0 < span.0 || span.1 + 50.0 < line.0);
             last = Some(shared.map_or(span, |line| (line.0.min(span.0), line.1.max(span.1))));
             canvas.cursor += if shared.is_some() { 0.0 } else { STRIP };
+            // A cause with no room beside its crosses stands over them.
+            let (x, pen) = place.unwrap_or(((left - 8.0).min(RIGHT - width), pen));
+            canvas.text(&cause, (x, canvas.cursor - 20.0), pen);
+            canvas.cursor += if place.is_some() { 0.0 } else { STRIP - 6.0 };
             for x in xs {
                 canvas.cross((x, canvas.cursor - 20.0), failure.colour);
             }
-            canvas.cursor += if place.is_some() { 0.0 } else { STRIP };
-            let (x, pen) = place.unwrap_or((SPAN.0.midpoint(SPAN.1), pen.centred()));
-            canvas.text(&cause, (x, canvas.cursor - 20.0), pen);
+            canvas.cursor += if place.is_some() { 0.0 } else { 6.0 };
         }
     }
 
     fn draw_axis(&self, canvas: &mut Canvas) {
         let (title, ticks) = self.ticks();
         for (value, label) in ticks {
-            canvas.text_if_clear(
-                &label,
-                (self.x(value), canvas.cursor + 14.0),
-                Pen::new(Font::BODY, MUTED).centred(),
-            );
+            let at = (self.x(value), canvas.cursor + 14.0);
+            canvas.text_if_clear(&label, at, Pen::new(Font::BODY, MUTED).centred());
         }
         let at = (SPAN.0.midpoint(SPAN.1), canvas.cursor + 50.0);
         canvas.text(&Font::HEADING.fit(&title, SPAN.1 - SPAN.0), at, Pen::new(Font::HEADING, INK).centred());
@@ -183,9 +188,9 @@ impl Plot {
     }
 
     /// Upright strips that list every line's value there, beneath the hovers of single dots.
-    fn add_hovers(&self, canvas: &mut Canvas, height: Xy) {
-        let lines = || self.panels.iter().flat_map(|p| p.series.iter().map(move |series| (p, series)));
-        let lines = || lines().filter(|(_, series)| !matches!(series.style, Style::Dots | Style::Guide));
+    fn add_hovers(&self, canvas: &mut Canvas, height: Span) {
+        let lines =
+            || self.series().filter(|(_, series)| !matches!(series.style, Style::Dots | Style::Guide));
         let all = lines().flat_map(|(_, series)| &series.marks).map(|mark| mark.x);
         let all = all.sorted_by(f64::total_cmp).dedup().collect_vec();
         let chosen = all.iter().copied().step_by(all.len().div_ceil(MOST_HOVERS).max(1)).collect_vec();
@@ -205,32 +210,19 @@ impl Plot {
     }
 
     /// One row for each mark.
-    pub fn data(&self) -> Table {
+    fn data(&self) -> Table {
         let mut table = Table::new(["series", &self.axis.column(), "figure", "value", "low", "high", "note"]);
-        for panel in &self.panels {
-            for series in panel.series.iter().filter(|series| series.style != Style::Guide) {
-                for mark in &series.marks {
-                    let figures = [mark.y, mark.range.map(|r| r[0]), mark.range.map(|r| r[1])];
-                    let [y, low, high] = figures.map(number);
-                    table.row([
-                        &series.name,
-                        &mark.x.to_string(),
-                        &panel.axis.column(),
-                        &y,
-                        &low,
-                        &high,
-                        &mark.note,
-                    ]);
-                }
+        for (panel, series) in self.series().filter(|(_, series)| series.style != Style::Guide) {
+            let figure = panel.axis.column();
+            for Mark { x, y, range, note, .. } in &series.marks {
+                let [low, high] = [0, 1].map(|end| number(range.map(|range| range[end])));
+                table.row([&series.name, &x.to_string(), &figure, &number(*y), &low, &high, note]);
             }
         }
         table
     }
-}
 
-/// A CSV cell: empty for no value, and without the digits that mean nothing.
-pub(super) fn number(value: Option<f64>) -> String {
-    let brief =
-        |value: f64| if value.abs() >= 1e6 { value.round().to_string() } else { (value as f32).to_string() };
-    value.map(brief).unwrap_or_default()
+    fn series(&self) -> impl Iterator<Item = (&Panel, &Series)> {
+        self.panels.iter().flat_map(|panel| panel.series.iter().map(move |series| (panel, series)))
+    }
 }

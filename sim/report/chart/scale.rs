@@ -4,7 +4,8 @@ use itertools::Itertools;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
-use super::canvas::Xy;
+use super::canvas::Span;
+use crate::report::words::joined;
 use crate::units::{Dimension, abbreviate};
 
 /// What an axis measures. Values along it are in bytes, seconds and their quotients.
@@ -75,35 +76,34 @@ impl Scale {
         Self::new(axis, low * 1.08, high * 1.08, false)
     }
 
-    /// Over the values, and `margin` of their span on each side; logarithmic if they crowd at the low end.
-    pub fn around(axis: &Axis, values: &[f64], margin: f64) -> Self {
+    /// Over the values, with a margin on each side; logarithmic if they range widely and crowd at the low end.
+    pub fn around(axis: &Axis, values: &[f64]) -> Self {
+        const MARGIN: f64 = 0.04;
         let (low, high) = extent(values.iter().copied());
         let crowded = values.iter().filter(|&&value| value < high / 5.0).count() * 2 >= values.len();
         if low > 0.0 && high >= 16.0 * low && crowded {
-            let factor = (high / low).powf(margin);
+            let factor = (high / low).powf(MARGIN);
             return Self::new(axis, low / factor, high * factor, true);
         }
-        let margin = if high > low { (high - low) * margin } else { high.abs() / 2.0 };
+        let margin = if high > low { (high - low) * MARGIN } else { high.abs() / 2.0 };
         Self::new(axis, low - margin, high + margin, false)
     }
 
     pub fn new(axis: &Axis, low: f64, high: f64, logarithmic: bool) -> Self {
         let (name, unit) = axis.unit(if logarithmic { (low * high).sqrt() * 3.0 } else { high.max(-low) });
-        let remarks =
-            [name, if logarithmic { "log scale" } else { "" }].into_iter().filter(|r| !r.is_empty());
-        let title = match remarks.into_iter().join(", ") {
+        let title = match joined([name, if logarithmic { "log scale" } else { "" }], ", ") {
             remarks if remarks.is_empty() => axis.name.clone(),
             remarks => format!("{} ({remarks})", axis.name),
         };
         Self { title, low, high: if high > low { high } else { low + unit }, logarithmic, unit }
     }
 
-    pub fn ends(&self) -> Xy {
+    pub fn ends(&self) -> Span {
         (self.low, self.high)
     }
 
     /// Where a value lies between the pixels of the low and the high end.
-    pub fn place(&self, value: f64, (from, to): Xy) -> f64 {
+    pub fn place(&self, value: f64, (from, to): Span) -> f64 {
         let warp = |value: f64| if self.logarithmic { value.max(self.low).ln() } else { value };
         let share = (warp(value) - warp(self.low)) / (warp(self.high) - warp(self.low));
         from + (to - from) * share.clamp(0.0, 1.0)
@@ -121,6 +121,7 @@ impl Scale {
         } else {
             RangedCoordf64::from(low..high).key_points(most)
         };
+        // Without the noise of floats, and without the sign of -0.
         let round = |value: f64| (value * 1e9).round() / 1e9 + 0.0;
         let brief = values.iter().map(|&value| abbreviate(round(value))).all_unique();
         let label = |value: f64| if brief { abbreviate(round(value)) } else { round(value).to_string() };
@@ -129,6 +130,6 @@ impl Scale {
 }
 
 /// The least and the greatest finite value, or zeros if there is none.
-pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> Xy {
+pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> Span {
     values.into_iter().filter(|value| value.is_finite()).minmax().into_option().unwrap_or_default()
 }

@@ -1,22 +1,24 @@
 //! The charts that suit a sweep.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::bars::{Bar, Bars, Part, Row};
+use super::along::Track;
+use super::bars::{Bar, Bars, Row};
 use super::heat_map::{Cell, HeatMap, Side};
 use super::palette::{self, BLUE};
-use super::plot::number;
-use super::results::{Entry, Track, axis_of};
+use super::readings::{Entry, axis_of};
 use super::scale::{Axis, extent};
-use super::{Caption, Chart, ESTIMATED, spread};
+use super::{Caption, Chart, ESTIMATED, number, spread};
 use crate::report::factors::{self, Factor};
-use crate::report::headline;
-use crate::report::sweep::Survey;
+use crate::report::headline::{self, SAME};
+use crate::report::output::numbered;
+use crate::report::survey::Survey;
 use crate::report::text::Table;
-use crate::report::words::{self, count, figure, job_name, speed, speed_of};
-use crate::results::{Metric, Outcome};
-use crate::units::Dimension;
+use crate::report::words::{self, figure, job_name, joined, percent, speed, speed_of};
+use crate::results::{JobResult, Metric, Outcome};
+use crate::units::{Dimension, counted};
 
+const MOST_LINES: usize = palette::SERIES.len();
 const MOST_BARS: usize = 20;
 const MOST_MAPS: usize = 3;
 /// Keeps the page small: with large maps, fewer jobs get one.
@@ -25,56 +27,85 @@ const CELLS_OF_ALL_MAPS: usize = 10_000;
 const MOST_CELLS: usize = 200;
 
 impl Survey<'_> {
-    /// Speed and memory pressure over what is swept, or over the jobs if nothing is.
+    /// Speed and memory pressure over what is swept, or over the jobs if nothing is. Where nothing runs,
+    /// lines would have nothing to show, so rows give the causes.
     pub(in crate::report) fn main_chart(&self) -> Option<Chart> {
-        let jobs = self.jobs.iter().copied().take(palette::SERIES.len()).sorted().collect_vec();
+        let (all, lead) = (0..self.sweep.points.len(), self.lead_job());
         match &self.factors[..] {
-            _ if jobs.is_empty() => None,
-            [] if jobs.len() == 1 => None,
-            [factor] if factor.dimension.is_some() => {
-                let name = |job| if jobs.len() > 1 { self.job_name(job) } else { String::new() };
-                let tracks =
-                    jobs.iter().map(|&job| self.track(name(job), factor, self.best, job)).collect_vec();
-                let cut = (jobs.len() < self.jobs.len())
-                    .then(|| format!("The {} that change most.", count(jobs.len(), "job")));
-                Some(Chart::along(self.caption("sweep", self.headline(), None, cut), factor, &tracks))
+            _ if self.jobs.is_empty() => None,
+            [] if self.jobs.len() == 1 => None,
+            [factor] if factor.dimension.is_some() && self.any_runs(all.clone(), lead) => {
+                Some(self.line_for_each_job(factor))
             }
-            [] | [_] => Some(self.bars((0..self.sweep.points.len()).collect(), &self.jobs, self.headline())),
+            [] | [_] => Some(self.bars(all.collect(), &self.jobs, self.headline.clone())),
             [first, second, ..] => {
                 let (across, other) = orient(first, second);
-                let (job, plane) = (self.lead_job(), self.plane(across, other));
-                if across.dimension.is_none() {
-                    let runs = factors::runs(self.sweep, plane.iter().copied(), job);
-                    let title = headline::among(|at| factors::describe([first, second], plane[at]), &runs);
-                    return (plane.len() <= MOST_BARS).then(|| self.bars(plane, &[job], title));
+                let plane = other.through(self.best).flat_map(|start| across.through(start)).collect_vec();
+                if across.dimension.is_some() && self.any_runs(plane.iter().copied(), lead) {
+                    return self.line_for_each_value(across, other);
                 }
-                let mut starts = other.levels.iter().zip(other.through(self.best)).collect_vec();
-                // Where only some lines can be drawn, none is spent on a value at which nothing runs.
-                let runs_at = |at| {
-                    factors::runs(self.sweep, across.through(at), job).iter().any(|job| job.outcome.runs())
-                };
-                if starts.len() > palette::SERIES.len() {
-                    starts.retain(|(_, at)| *at == self.best || runs_at(*at));
-                }
-                let starts = spread(starts, palette::SERIES.len());
-                let tracks =
-                    starts.iter().map(|(level, at)| self.track(other.describe(level), across, *at, job));
-                let lines = starts
-                    .iter()
-                    .map(|(level, at)| (level, factors::runs(self.sweep, across.through(*at), job)));
-                let weighed = lines.map(|(level, runs)| (factors::movement(&runs), level, runs));
-                let (_, level, runs) = weighed.max_by(|a, b| a.0.total_cmp(&b.0))?;
-                let title = headline::about(&other.describe(level), &headline::along(across, &runs));
-                let cut = (starts.len() < other.levels.len()).then(|| {
-                    format!("{} of the {} values of {}.", starts.len(), other.levels.len(), other.name)
-                });
-                Some(Chart::along(
-                    self.caption("sweep", title, Some(job), cut),
-                    across,
-                    &tracks.collect_vec(),
-                ))
+                let label = |at: usize| factors::describe([first, second], plane[at]);
+                let title = headline::among(&label, &self.runs(plane.iter().copied(), lead));
+                Some(self.bars(plane, &[lead], title))
             }
         }
+    }
+
+    fn line_for_each_job(&self, factor: &Factor) -> Chart {
+        let jobs = self.jobs.iter().copied().take(MOST_LINES).sorted().collect_vec();
+        let name = |job| if jobs.len() > 1 { self.job_name(job) } else { String::new() };
+        let tracks = jobs.iter().map(|&job| self.track(name(job), factor, self.best, job)).collect_vec();
+        let cut = (jobs.len() < self.jobs.len())
+            .then(|| format!("The {} that change most.", counted(jobs.len(), "job")));
+        Chart::along(self.caption("sweep", self.headline.clone(), None, cut), factor, &tracks)
+    }
+
+    /// The lead job along one setting, for some values of another. The title tells of the line that moves most.
+    fn line_for_each_value(&self, across: &Factor, other: &Factor) -> Option<Chart> {
+        let job = self.lead_job();
+        let mut starts = other.through(self.best).collect_vec();
+        // Where only some lines can be drawn, none is spent on a value at which nothing runs.
+        if starts.len() > MOST_LINES {
+            starts.retain(|&start| self.any_runs(across.through(start), job));
+        }
+        let starts = spread(starts, MOST_LINES);
+        let (name, line) =
+            (|start| factors::describe([other], start), |start| self.runs(across.through(start), job));
+        let liveliest = starts.iter().copied().max_by_key(|&start| factors::movement(&line(start)))?;
+        let title = headline::about(&name(liveliest), &headline::along(across, &line(liveliest)));
+        let (drawn, all) = (starts.len(), other.levels.len());
+        let cut = (drawn < all).then(|| format!("{drawn} of the {all} values of {}.", other.name));
+        let tracks = starts.iter().map(|&start| self.track(name(start), across, start, job)).collect_vec();
+        Some(Chart::along(self.caption("sweep", title, Some(job), cut), across, &tracks))
+    }
+
+    fn bars(&self, mut points: Vec<usize>, jobs: &[usize], title: String) -> Chart {
+        let all = points.len() * jobs.len();
+        let jobs = jobs.iter().copied().take((MOST_BARS / points.len()).max(1)).sorted().collect_vec();
+        if points.len() > MOST_BARS {
+            let is_whole = points.len() == self.sweep.points.len();
+            points =
+                if is_whole { self.listed(MOST_BARS * self.jobs.len()) } else { spread(points, MOST_BARS) };
+        }
+        let shown = &self.factors[..self.factors.len().min(2)];
+        let rows = points.iter().cartesian_product(&jobs).filter_map(|(&at, &job)| {
+            let levels = match shown {
+                [only] => only.level_at(at).label.clone(),
+                _ => factors::describe(shown, at),
+            };
+            let name = (jobs.len() > 1).then(|| self.job_name(job));
+            Some((joined(chain!([levels], name), ": "), self.entry(at, job)?))
+        });
+        let rows = rows.collect_vec();
+        let cut =
+            (rows.len() < all).then(|| format!("{} of {all} results; results.csv has all.", rows.len()));
+        let mut caption = self.caption("sweep", title, jobs.iter().copied().exactly_one().ok(), cut);
+        if let [only] = shown
+            && only.name != Factor::CASES
+        {
+            caption.subtitle += &format!(" · by {}", only.name);
+        }
+        Chart::among(caption, &rows, None, &[])
     }
 
     /// Which combinations of the two settings that matter most run, and how fast: one map for each job.
@@ -82,139 +113,117 @@ impl Survey<'_> {
         let [first, second, ..] = &self.factors[..] else { return Vec::new() };
         let (across, up) = orient(first, second);
         let cells = across.levels.len().min(MOST_CELLS) * up.levels.len().min(MOST_CELLS);
-        self.jobs
-            .iter()
-            .take((CELLS_OF_ALL_MAPS / cells).clamp(1, MOST_MAPS))
-            .enumerate()
-            .map(|(rank, job)| self.heat_map(across, up, *job, rank))
+        let jobs = self.jobs.iter().take((CELLS_OF_ALL_MAPS / cells).clamp(1, MOST_MAPS));
+        jobs.enumerate()
+            .map(|(rank, job)| self.heat_map(&numbered("heat-map", rank), across, up, *job))
             .collect()
     }
 
-    fn heat_map(&self, across: &Factor, up: &Factor, job: usize, rank: usize) -> Chart {
-        let mut rows = spread(up.levels.iter().zip(up.through(self.best)).collect(), MOST_CELLS);
+    fn heat_map(&self, name: &str, across: &Factor, up: &Factor, job: usize) -> Chart {
+        let thinned = |factor: &Factor, through| spread(factor.through(through).collect(), MOST_CELLS);
+        let side = |factor: &Factor, points: &[usize]| Side {
+            name: factor.name.clone(),
+            labels: points.iter().map(|at| factor.level_at(*at).label.clone()).collect(),
+        };
+        let mut rows = thinned(up, self.best);
         // Numbers rise up the page, and names read down it.
         if up.dimension.is_none() {
             rows.reverse();
         }
-        let columns =
-            |through| spread(across.levels.iter().zip(across.through(through)).collect(), MOST_CELLS);
-        let places = rows
-            .iter()
-            .flat_map(|(row, at)| columns(*at).into_iter().map(move |(column, at)| (*row, column, at)));
-        let places = places.collect_vec();
-        let runs = factors::runs(self.sweep, places.iter().map(|(.., at)| *at), job);
+        let points = rows.iter().flat_map(|row| thinned(across, *row)).collect_vec();
+        let runs = self.runs(points.iter().copied(), job);
         let metric = speed(runs.iter().copied());
+        let cell = |job: &&JobResult| Cell {
+            outcome: job.outcome,
+            value: speed_of(job, metric),
+            note: job.limit.message.clone(),
+        };
+        let map = HeatMap {
+            across: side(across, &thinned(across, self.best)),
+            up: side(up, &rows),
+            figure: axis_of(metric),
+            cells: runs.iter().map(cell).collect(),
+            best: points.iter().position(|at| *at == self.best).filter(|at| runs[*at].outcome.runs()),
+        };
         let mut data = Table::new([&across.name, &up.name, "outcome", "limit_kind", metric.into()]);
-        for ((row, column, _), job) in places.iter().zip(&runs) {
+        for ((row, column), job) in map.up.labels.iter().cartesian_product(&map.across.labels).zip(&runs) {
             data.row([
-                &column.label,
-                &row.label,
+                column,
+                row,
                 <&str>::from(job.outcome),
                 job.limit.kind.into(),
                 &number(speed_of(job, metric)),
             ]);
         }
-        let cells = runs.iter().map(|job| Cell {
-            outcome: job.outcome,
-            value: speed_of(job, metric),
-            note: job.limit.message.clone(),
-        });
-        let best = places.iter().position(|(.., at)| *at == self.best).filter(|at| runs[*at].outcome.runs());
-        let map = HeatMap {
-            across: Side {
-                name: across.name.clone(),
-                labels: columns(self.best).iter().map(|(l, _)| l.label.clone()).collect(),
-            },
-            up: Side {
-                name: up.name.clone(),
-                labels: rows.iter().map(|(level, _)| level.label.clone()).collect(),
-            },
-            figure: axis_of(metric),
-            cells: cells.collect(),
-            best,
+
+        let mut title = match runs.iter().filter(|job| job.outcome == Outcome::Ok).count() {
+            0 => format!("None of the {} combinations works", runs.len()),
+            working if working == runs.len() => format!("All {working} combinations work"),
+            working => format!("{working} of {} combinations work", runs.len()),
         };
-        let working = runs.iter().filter(|job| job.outcome == Outcome::Ok).count();
-        let tally = if working == runs.len() {
-            format!("All {working}")
-        } else {
-            format!("{working} of {}", runs.len())
-        };
-        let winner = best.and_then(|at| speed_of(runs[at], metric)).map(|value| {
-            format!(
+        let mut note = ESTIMATED.to_owned();
+        if runs.len() < across.levels.len() * up.levels.len()
+            || self.sweep.points.len() < self.sweep.simulated
+        {
+            note += " These are evenly spread values; results.csv has all.";
+        }
+        if let Some(value) = map.best.and_then(|at| speed_of(runs[at], metric)) {
+            title += &format!(
                 "; the best is “{}” ({})",
                 factors::describe([up, across], self.best),
                 figure(metric, value)
-            )
-        });
-        let title = format!("{tally} combinations work{}", winner.unwrap_or_default());
-        let name = if rank == 0 { "heat-map".into() } else { format!("heat-map-{}", rank + 1) };
-        let mut caption = self.caption(&name, title, Some(job), None);
-        caption.note =
-            format!("{ESTIMATED}{}", if best.is_some() { " The frame marks the best point." } else { "" });
-        Chart::new(caption, &data, |canvas| map.draw(canvas))
+            );
+            note += " The frame marks the best point.";
+        }
+        Chart::new(Caption { note, ..self.caption(name, title, Some(job), None) }, &data, |canvas| {
+            map.draw(canvas)
+        })
     }
 
     /// With more than two settings: what each does alone, starting from the best point.
     pub(in crate::report) fn effects_chart(&self) -> Option<Chart> {
         let job = self.lead_job();
-        let metric = speed(factors::runs(self.sweep, 0..self.sweep.points.len(), job));
-        self.entry(self.best, job).filter(|(job, _)| self.factors.len() > 2 && job.outcome.runs())?;
+        if self.factors.len() <= 2 || !self.any_runs([self.best], job) {
+            return None;
+        }
+        let metric = speed(self.runs(0..self.sweep.points.len(), job));
         let mut data =
             Table::new(["setting", &format!("{metric}_low"), &format!("{metric}_high"), "trouble"]);
-        let rows = self.factors.iter().take(MOST_BARS).map(|factor| {
-            let runs = factors::runs(self.sweep, factor.through(self.best), job);
+        let (mut rows, mut any_matters) = (Vec::new(), false);
+        for factor in self.factors.iter().take(MOST_BARS) {
+            let runs = self.runs(factor.through(self.best), job);
             let (low, high) = extent(runs.iter().filter_map(|job| speed_of(job, metric)));
-            let trouble = headline::failures(&runs);
-            data.row([&factor.name, &number(Some(low)), &number(Some(high)), &trouble]);
-            let span = [low, high].map(|value| figure(metric, value)).into_iter().dedup().join(" to ");
-            let text = [span, trouble].into_iter().filter(|part| !part.is_empty()).join("; ");
             let loss = if metric == Metric::RuntimeS { high / low - 1.0 } else { 1.0 - low / high };
-            let bar = Bar { parts: vec![Part::plain(loss, BLUE)], text: text.clone(), ..Bar::default() };
-            Row { label: factor.name.clone(), bold: false, bars: Ok(vec![bar]), hover: text }
-        });
-        let axis = Axis::new(
-            format!("{} at the worst value that runs, against the best", words::name(metric)),
-            Dimension::Share,
-        );
-        let bars = Bars { columns: vec![axis.into()], rows: rows.collect(), keys: Vec::new() };
-        let title =
-            format!("Of {} settings, {} matters most", self.factors.len(), self.factors[0].short_name);
+            let trouble = headline::failures(&runs);
+            any_matters |= loss > SAME || !runs.iter().map(|job| job.outcome).all_equal();
+            data.row([&factor.name, &number(low), &number(high), &trouble]);
+            let span = [low, high].map(|value| figure(metric, value)).into_iter().dedup().join(" to ");
+            rows.push(Row::single(
+                factor.name.clone(),
+                Bar::plain(loss, BLUE, joined([span, trouble], "; ")),
+            ));
+        }
+        let (all, figure) = (self.factors.len(), words::lower_name(metric));
+        let title = match any_matters {
+            true => format!("Of {all} settings, {} matters most", self.factors[0].short_name),
+            false => {
+                format!("Alone, none of the {all} settings moves {figure} by more than {}", percent(SAME))
+            }
+        };
+        let change = if metric == Metric::RuntimeS { "Rise in" } else { "Loss of" };
+        let axis = Axis::new(format!("{change} {figure} at the worst value that runs"), Dimension::Share);
         let subtitle =
             format!("{}. Each setting varied alone, from {}", self.sweep.plan.title, self.label(self.best));
-        Some(Chart::new(Caption::new("effects", title, &subtitle, ESTIMATED), &data, |canvas| {
-            bars.draw(canvas)
-        }))
+        let bars = Bars { columns: vec![axis.into()], rows, keys: Vec::new() };
+        Some(bars.chart(Caption::new("effects", title, &subtitle, ESTIMATED), &data))
     }
 
-    fn bars(&self, points: Vec<usize>, jobs: &[usize], title: String) -> Chart {
-        let all = points.len() * jobs.len();
-        let jobs = jobs.iter().copied().take((MOST_BARS / points.len()).max(1)).sorted().collect_vec();
-        let points = if points.len() > MOST_BARS { self.listed(MOST_BARS * self.jobs.len()) } else { points };
-        let shown = &self.factors[..self.factors.len().min(2)];
-        let rows = points.iter().cartesian_product(&jobs).filter_map(|(&at, &job)| {
-            let levels = match shown {
-                [only] => only.level_at(at).label.clone(),
-                _ => factors::describe(shown, at),
-            };
-            let label = [levels]
-                .into_iter()
-                .filter(|l| !l.is_empty())
-                .chain((jobs.len() > 1).then(|| self.job_name(job)));
-            Some((label.into_iter().join(": "), self.entry(at, job)?))
-        });
-        let rows = rows.collect_vec();
-        let cut =
-            (rows.len() < all).then(|| format!("{} of {all} results; results.csv has all.", rows.len()));
-        let mut caption = self.caption("sweep", title, jobs.iter().copied().exactly_one().ok(), cut);
-        if let ([only], None) = (shown, self.sweep.plan.grid.cases.get(1)) {
-            caption.subtitle += &format!(" · by {}", only.name);
-        }
-        Chart::among(caption, &rows, None, &[])
+    fn runs(&self, points: impl IntoIterator<Item = usize>, job: usize) -> Vec<&JobResult> {
+        factors::runs(self.sweep, points, job)
     }
 
-    /// The points that differ from the best in these two factors alone.
-    fn plane(&self, across: &Factor, other: &Factor) -> Vec<usize> {
-        other.through(self.best).flat_map(|start| across.through(start)).collect()
+    fn any_runs(&self, points: impl IntoIterator<Item = usize>, job: usize) -> bool {
+        points.into_iter().any(|at| self.entry(at, job).is_some_and(|(job, _)| job.outcome.runs()))
     }
 
     fn entry(&self, point: usize, job: usize) -> Option<Entry<'_>> {
@@ -226,7 +235,7 @@ impl Survey<'_> {
     }
 
     fn job_name(&self, job: usize) -> String {
-        let run = &self.sweep.points[self.best].run;
+        let run = &self.best_point().run;
         job_name(run, &run.jobs[job])
     }
 
@@ -235,17 +244,14 @@ impl Survey<'_> {
         let job = job.filter(|_| self.jobs.len() > 1).map(|job| format!("job {}", self.job_name(job)));
         let held = (self.factors.len() > 2)
             .then(|| format!("at {}", factors::describe(&self.factors[2..], self.best)));
-        let subtitle = [plan.title.clone()].into_iter().chain(job).chain(held).join(" · ");
-        let ranges =
-            (plan.replications > 1).then(|| format!("Ranges span {} replications.", plan.replications));
         let (kept, all) = (self.sweep.points.len(), self.sweep.simulated);
         let thinned = (kept < all).then(|| format!("Drawn from {kept} of {all} points."));
-        Caption::new(
-            name,
+        Caption {
+            name: name.into(),
             title,
-            &subtitle,
-            &[ESTIMATED.into()].into_iter().chain(ranges).chain(thinned).chain(cut).join(" "),
-        )
+            subtitle: chain!([plan.title.clone()], job, held).join(" · "),
+            note: chain!([super::estimated(plan)], thinned, cut).join(" "),
+        }
     }
 }
 

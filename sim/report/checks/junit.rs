@@ -6,8 +6,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::{causes, complaints, moves};
 use crate::origin::Origin;
 use crate::report::text::{FILE_WIDTH, one_line};
-use crate::report::words::count;
 use crate::results::checks::{AssertionResult, Checks, Drift, RuleResult};
+use crate::units::counted;
 
 /// What stands near the start of every such file that slotsim writes.
 pub const JUNIT_MARK: &str = "slotsim check";
@@ -45,7 +45,7 @@ fn of_assertion(assertion: &AssertionResult) -> TestCase {
             .extend([("file".into(), (&*one_line(path)).into()), ("line".into(), line.to_string().into())]);
     }
     let known = assertion.known_failures.iter().map(|known| {
-        format!("Known to fail at {}: {}", count(known.failed, "point"), one_line(&known.reason))
+        format!("Known to fail at {}: {}", counted(known.failed, "point"), one_line(&known.reason))
     });
     if let Some(known) = known.reduce(|all, next| all + "\n" + &next) {
         case.set_system_out(known);
@@ -60,7 +60,7 @@ fn of_baseline(rule: &RuleResult, drift: &Drift) -> TestCase {
         moved => {
             let table = moves(own.into_iter()).plain(FILE_WIDTH);
             failure(
-                &format!("{} moved", count(moved, "result")),
+                &format!("{} moved", counted(moved, "result")),
                 &format!("{}\n{table}", one_line(&causes(drift))),
             )
         }

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Entrant;
-use crate::report::rows::{Cell, Object, Row};
-use crate::report::text::Table;
+use crate::report::rows::{Object, Row};
+use crate::report::text::{Table, json_cell};
 use crate::results::decision::{Basis, Choice, Comparison, NodeLoss, Proposal, Recommendation};
 
 /// The CSV's further columns, each with where the JSON has it.
@@ -46,7 +46,7 @@ fn further(basis: &Basis, entrant: &Entrant<'_>, row: &Row<'_>) -> Value {
         "goal_headroom": choice.headroom,
         "cost": choice.cost,
         "waste": choice.waste,
-        "node_loss": choice.node_loss.iter().find(|loss| loss.result.job == row.job.job).map(node_loss),
+        "node_loss": choice.node_loss_of(row.job).map(node_loss),
     })
 }
 
@@ -85,6 +85,7 @@ pub fn recommendation_json(recommendation: &Recommendation) -> String {
         let mut object = outcome(&proposal.choice);
         object["summary"] = json!(proposal.summary);
         object["command"] = json!(proposal.command);
+        object["rerun"] = json!(proposal.rerun);
         object["config"] = json!(proposal.config);
         object["config_name"] = json!(proposal.config_name);
         object
@@ -130,12 +131,9 @@ fn csv(basis: &Basis, entrants: &[Entrant<'_>]) -> String {
     for entrant in entrants {
         for row in rows(basis, entrant.choice) {
             let further = further(basis, entrant, &row);
-            let cells = FURTHER.map(|(_, pointer)| match further.pointer(pointer) {
-                None | Some(Value::Null) => String::new(),
-                Some(Value::String(text)) => text.clone(),
-                Some(other) => other.to_string(),
-            });
-            table.row(cells.into_iter().chain(row.cells(&paths).map(Cell::into_text)));
+            let cells =
+                FURTHER.map(|(_, pointer)| further.pointer(pointer).map(json_cell).unwrap_or_default());
+            table.row(cells.into_iter().chain(row.cells(&paths)));
         }
     }
     table.csv()

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::flink::{self, Feature, JobManagerMemory, Process, TaskManagerMemory, mb};
-use crate::report::text::Table;
+use crate::report::text::{Table, json_cell};
 use crate::report::words::sentence;
-use crate::results::explanation::{Explained, Explanation, Status, Upgrade};
+use crate::results::explanation::{Explained, ExplainedSetting, Explanation, Status, Upgrade};
 use crate::results::{Finding, Outcome};
 use crate::units::Bytes;
 
@@ -20,21 +20,11 @@ pub fn json(explanation: &Explanation, upgrade: Option<&Upgrade>) -> String {
 /// One row for each figure, setting and finding.
 pub fn csv(explanation: &Explanation, upgrade: Option<&Upgrade>) -> String {
     let mut table = Table::new(["kind", "name", "value", "detail"]);
-    let text = |value: &Value| match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
     for (name, value) in figures(explanation) {
-        table.row(["figure", &name, &text(&value), ""]);
+        table.row(["figure", &name, &json_cell(&value), ""]);
     }
-    for it in &explanation.settings {
-        table.row([
-            "setting",
-            &it.setting.key,
-            &it.setting.value,
-            &format!("{}; {}", it.setting.origin, it.status),
-        ]);
+    for ExplainedSetting { setting, status, .. } in &explanation.settings {
+        table.row(["setting", &setting.key, &setting.value, &format!("{}; {status}", setting.origin)]);
     }
     let after = upgrade.map(|upgrade| &upgrade.explanation);
     let later = after.map(|after| after.as_ref().map_or_else(|refusals| refusals, |after| &after.findings));
@@ -44,7 +34,12 @@ pub fn csv(explanation: &Explanation, upgrade: Option<&Upgrade>) -> String {
         }
     }
     for change in after.into_iter().flatten().flat_map(|after| changes(explanation, after)) {
-        table.row(["against", &change.name, &text(&change.to), &format!("was {}", text(&change.from))]);
+        table.row([
+            "against",
+            &change.name,
+            &json_cell(&change.to),
+            &format!("was {}", json_cell(&change.from)),
+        ]);
     }
     table.csv()
 }

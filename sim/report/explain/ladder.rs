@@ -2,12 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::flink::{Process, Setup, mb};
+use crate::flink::{Setup, mb};
+use crate::report::pools::{charged, task_heap};
 use crate::units::Bytes;
-
-fn charged<Memory>(process: &Process<Memory>) -> Option<Bytes> {
-    process.granted.map(|granted| Bytes::mib(granted.memory_mb))
-}
 
 /// Each pool is indented under the one that it is part of.
 pub fn table(setup: &Setup) -> String {
@@ -17,12 +14,7 @@ pub fn table(setup: &Setup) -> String {
     let share = |size: Bytes| Some(size / setup.slots.into());
     let off_heap = |size, on_heap: bool| (!on_heap).then_some(size);
     let on_heap = |size, on_heap: bool| on_heap.then_some(size);
-    let pools_on_heap: Bytes =
-        [on_heap(task.managed, task.managed_on_heap), on_heap(task.network, task.network_on_heap)]
-            .into_iter()
-            .flatten()
-            .sum();
-    let task_heap = task.task_heap.unwrap_or(task.jvm_heap.saturating_sub(pools_on_heap));
+    let task_heap = task_heap(task);
     let rows = [
         ("YARN charges", task_charged, None, job_charged),
         ("  rounding", rounding(task_charged, task.process), None, rounding(job_charged, job.process)),

@@ -1,79 +1,69 @@
 //! The reviews that `compare` and `recommend` write.
 
-use itertools::Itertools;
-
 use super::sections::{Subject, timelines};
-use super::{Block, Review, Tone, Topic};
+use super::{Block, EVENTS, ROWS, Review, TABLE, Tone, Topic};
 use crate::report::chart::Chart;
 use crate::report::decision::{self, Entrant};
 use crate::report::rows;
 use crate::report::text::{FILE_WIDTH, Table};
-use crate::report::words::sentence;
+use crate::report::words::{capitalized, sentence};
 use crate::results::Outcome;
 use crate::results::decision::{Basis, Comparison, Recommendation};
 
+/// Besides those of every review.
+pub const CHARTS_OF_COMPARISON: &[&str] = &["limits", "comparison"];
+/// Likewise.
+pub const CHARTS_OF_RECOMMENDATION: &[&str] = &["limits", "comparison", "frontier"];
+
 impl Review {
-    /// Its files go into `compare`, within the scenario's subfolder.
-    pub fn of_comparison(comparison: &Comparison) -> Self {
+    /// Its files go into this subfolder of the output.
+    pub fn of_comparison(comparison: &Comparison, folder: String) -> Self {
         let (basis, entrants) = (&comparison.basis, Entrant::of_comparison(comparison));
-        let mut review = Self::of_entrants(basis, &comparison.verdict, &entrants, "compare");
-        let described = comparison
-            .contenders
-            .iter()
-            .filter_map(|c| Some(format!("{}: {}", c.name, sentence(c.description.as_ref()?))));
+        let mut review = Self::of_entrants(basis, &comparison.verdict, &entrants, folder);
+        let described = comparison.contenders.iter().filter_map(|contender| {
+            Some(format!("{}: {}", contender.name, sentence(contender.description.as_ref()?)))
+        });
         review.add(Topic::Assumptions, titled("The strategies:", described.collect()));
         review.add(Topic::Feasibility, [Block::Table(feasibility(basis, &entrants))]);
-        review.files.push(("results.txt", decision::comparison_table(comparison, FILE_WIDTH)));
-        review.files.push(("results.csv", decision::comparison_csv(comparison)));
+        review.files.push((TABLE, decision::comparison_table(comparison, FILE_WIDTH)));
+        review.files.push((ROWS, decision::comparison_csv(comparison)));
         review
     }
 
-    /// Its files go into `recommend`, within the scenario's subfolder.
-    pub fn of_recommendation(recommendation: &Recommendation) -> Self {
+    /// Its files go into this subfolder of the output.
+    pub fn of_recommendation(recommendation: &Recommendation, folder: String) -> Self {
         let (basis, entrants) = (&recommendation.basis, Entrant::of_recommendation(recommendation));
-        let mut review = Self::of_entrants(basis, &recommendation.verdict, &entrants, "recommend");
-        review.add(
-            Topic::Verdict,
-            recommendation.obstacle.iter().map(|miss| Block::Text(sentence(&miss.to_string()))),
-        );
+        let mut review = Self::of_entrants(basis, &recommendation.verdict, &entrants, folder);
         if let Some(best) = &recommendation.best {
-            let text = |text: &str| Block::Text(text.into());
-            review.add(Topic::Verdict, [text("Submit with:"), Block::Code(best.command.clone())]);
-            review.add(
-                Topic::Verdict,
-                [text(&format!("Or put this in {}:", best.config_name)), Block::Code(best.config.clone())],
-            );
+            for (lead, code) in decision::instructions(best) {
+                review.add(Topic::Verdict, [Block::Text(capitalized(&lead) + ":"), Block::Code(code.into())]);
+            }
             review.files.push(("submit.sh", format!("#!/bin/sh\n{}\n", best.command.trim_end())));
             review.files.push((best.config_name, best.config.clone()));
         }
+        let smaller = titled("Why nothing smaller works:", decision::why_not_smaller(recommendation));
         review.add(Topic::Comparison, titled("The alternatives:", decision::alternatives(recommendation)));
-        review.add(
-            Topic::Comparison,
-            titled("Why nothing smaller works:", decision::why_not_smaller(recommendation)),
-        );
-        match Chart::frontier(recommendation) {
-            Some(chart) => review.add(
-                Topic::Feasibility,
-                [Block::Chart(chart), Block::Table(decision::frontier(recommendation))],
-            ),
-            None => review.add(Topic::Feasibility, [Block::Text("Nothing that was tried runs.".into())]),
-        }
-        review.files.push(("results.txt", decision::recommendation_table(recommendation, FILE_WIDTH)));
-        review.files.push(("results.csv", decision::recommendation_csv(recommendation)));
+        review.add(Topic::Comparison, smaller);
+        let frontier = match Chart::frontier(recommendation) {
+            Some(chart) => vec![Block::Chart(chart), Block::Table(decision::frontier(recommendation))],
+            None => vec![Block::Text("No deployment meets the goal, so there is no cost to weigh.".into())],
+        };
+        review.add(Topic::Feasibility, frontier);
+        review.files.push((TABLE, decision::recommendation_table(recommendation, FILE_WIDTH)));
+        review.files.push((ROWS, decision::recommendation_csv(recommendation)));
         review
     }
 
-    fn of_entrants(basis: &Basis, verdict: &str, entrants: &[Entrant<'_>], command: &str) -> Self {
+    fn of_entrants(basis: &Basis, verdict: &str, entrants: &[Entrant<'_>], folder: String) -> Self {
+        let events =
+            rows::events(entrants.iter().map(|entrant| (entrant.name.clone(), &entrant.choice.point)));
         let mut review = Self {
             title: basis.plan.title.clone(),
-            folder: format!("{}/{command}", basis.plan.stem),
+            folder,
             verdict: verdict.into(),
             tone: Tone::Fails,
             sections: Vec::new(),
-            files: vec![(
-                "events.csv",
-                rows::events(entrants.iter().map(|e| (e.name.clone(), &e.choice.point))).csv(),
-            )],
+            files: vec![(EVENTS, events)],
         };
         let Some(shown) = entrants.iter().min_by_key(|entrant| (!entrant.winner, !entrant.runs())) else {
             return review;
@@ -105,11 +95,7 @@ impl Review {
             subject.packing(),
             Topic::Feasibility.with([]),
             timelines([subject.timeline("timeline")]),
-            subject.assumptions(
-                "These are the settings in effect;",
-                &basis.settings,
-                &decision::findings(basis, entrants),
-            ),
+            subject.assumptions("in effect", &basis.settings, decision::findings(basis, entrants)),
         ];
         review
     }
@@ -122,34 +108,25 @@ impl Review {
 }
 
 fn titled(title: &str, items: Vec<String>) -> Vec<Block> {
-    if items.is_empty() { Vec::new() } else { vec![Block::Text(title.into()), Block::List(items)] }
+    Block::list(items).map(|list| vec![Block::Text(title.into()), list]).unwrap_or_default()
 }
 
 /// How far each strategy gets.
 fn feasibility(basis: &Basis, entrants: &[Entrant<'_>]) -> Table {
-    let mut table = Table::new([
-        "strategy",
-        "starts",
-        "runs to the end",
-        "keeps up",
-        "meets the goal",
-        "survives a lost node",
-    ]);
-    for entrant in entrants {
+    let header =
+        ["strategy", "starts", "runs to the end", "keeps up", "meets the goal", "survives a lost node"];
+    let rows = entrants.iter().map(|entrant| {
         let choice = entrant.choice;
-        let losses = choice.node_loss.iter().map(|loss| loss.result.outcome).collect_vec();
+        let streams = choice.jobs().any(|job| job.streaming);
         let answers = [
             Some(choice.cost.is_some()),
             Some(entrant.runs()),
-            choice
-                .jobs()
-                .any(|job| job.streaming)
-                .then(|| choice.jobs().all(|job| job.outcome == Outcome::Ok)),
+            streams.then(|| choice.jobs().all(|job| job.outcome == Outcome::Ok)),
             basis.goal.as_ref().map(|_| choice.miss.is_none()),
-            losses.iter().max().map(|worst| *worst == Outcome::Ok),
+            choice.node_loss.iter().map(|loss| loss.result.outcome).max().map(|worst| worst == Outcome::Ok),
         ];
         let answers = answers.map(|answer| answer.map_or("-", |yes| if yes { "yes" } else { "no" }));
-        table.row([entrant.name.as_str()].into_iter().chain(answers));
-    }
-    table.without_empty_columns()
+        [entrant.name.as_str()].into_iter().chain(answers)
+    });
+    Table::of(header, rows).without_empty_columns()
 }

@@ -1,74 +1,74 @@
 //! The review that `run` writes.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::sections::{Subject, timelines};
-use super::{Block, Review, Section, Tone, Topic};
+use super::{Block, EVENTS, Review, Section, TABLE, Tone, Topic};
 use crate::report::factors::{runs, side_effect};
-use crate::report::sweep::{Survey, plain};
+use crate::report::survey::Survey;
 use crate::report::text::{FILE_WIDTH, Table};
-use crate::report::words::{sentence, speed, speed_of};
+use crate::report::words::{joined, sentence, speed, speed_of};
 use crate::report::{headline, rows};
 use crate::results::decision::NodeLoss;
-use crate::results::sweep::Sweep;
+use crate::results::sweep::Plan;
 use crate::results::{Metric, Outcome};
 
 const MOST_ROWS: usize = 300;
 
-impl Review {
-    /// `losses` are those of the first of the sweep's featured points.
-    pub fn of_sweep(sweep: &Sweep, losses: &[NodeLoss]) -> Self {
-        let survey = Survey::new(sweep);
-        let subject = |at: usize| Subject {
-            point: &sweep.points[at],
-            subtitle: [sweep.plan.title.clone(), survey.label(at)]
-                .into_iter()
-                .filter(|part| !part.is_empty())
-                .join(" · "),
-        };
-        let best = subject(survey.best);
-        let contrast = contrast(&survey).and_then(|at| subject(at).timeline("timeline-worst"));
-        let whose = if sweep.simulated > 1 { "of that point" } else { "in effect" };
-        let sections = vec![
-            verdict(&survey),
-            best.growth(survey.factors.is_empty()),
-            best.lost_node(losses),
-            comparison(&survey),
-            subject(most_stranded(&survey)).memory(),
-            best.packing(),
-            feasibility(&survey),
-            timelines([best.timeline("timeline"), contrast]),
-            best.assumptions(
-                &format!("These are the settings {whose};"),
-                &sweep.settings,
-                &survey.findings(),
-            ),
-        ];
-        let events = rows::events(sweep.points.iter().map(|point| (point.label(&sweep.plan.grid), point)));
-        Self {
-            title: sweep.plan.title.clone(),
-            folder: sweep.plan.stem.clone(),
-            verdict: sentence(&survey.headline()),
-            tone: Tone::of(sweep.outcomes.keys().copied()),
-            sections,
-            files: vec![("results.txt", plain(&survey, FILE_WIDTH)), ("events.csv", events.csv())],
-        }
-    }
+/// The files that the review of a sweep with this plan is going to write.
+pub fn files_of_sweep(plan: &Plan) -> Vec<String> {
+    let lengths = plan.grid.axes.iter().map(|axis| axis.values.len()).chain([plan.grid.cases.len()]);
+    let charts: &[_] = match lengths.filter(|length| *length > 1).count() {
+        0 => &["limits"],
+        1 => &["sweep"],
+        2 => &["sweep", "heat-map"],
+        _ => &["sweep", "heat-map", "effects"],
+    };
+    super::file_names(&plan.stem, charts)
 }
 
-impl Tone {
-    pub(super) fn of(outcomes: impl Iterator<Item = Outcome>) -> Self {
-        match outcomes.map(|outcome| outcome == Outcome::Ok).all_equal_value() {
-            Ok(true) => Self::Works,
-            Ok(false) => Self::Fails,
-            Err(_) => Self::Mixed,
-        }
+impl Review {
+    /// `losses` are those of the survey's best point.
+    pub fn of_sweep(survey: &Survey<'_>, losses: &[NodeLoss]) -> Self {
+        let sweep = survey.sweep;
+        let subject = |at: usize| Subject {
+            point: &sweep.points[at],
+            subtitle: joined([&sweep.plan.title, &survey.label(at)], " · "),
+        };
+        let best = subject(survey.best);
+        let whose = if sweep.simulated > 1 { "of that point" } else { "in effect" };
+        let worst_timeline = || subject(contrast(survey)?).timeline("timeline-worst");
+        let sections: [&(dyn Fn() -> Section + Sync); 9] = [
+            &|| verdict(survey),
+            &|| best.growth(survey.factors.is_empty()),
+            &|| best.lost_node(losses),
+            &|| comparison(survey),
+            &|| subject(most_stranded(survey)).memory(),
+            &|| best.packing(),
+            &|| feasibility(survey),
+            &|| timelines([best.timeline("timeline"), worst_timeline()]),
+            &|| best.assumptions(whose, &sweep.settings, survey.findings.clone()),
+        ];
+        let detailed = sweep.points.iter().filter(|point| !point.run.events.is_empty());
+        let events = detailed.map(|point| (point.label(&sweep.plan.grid), point));
+        let (sections, files) = rayon::join(
+            || sections.par_iter().with_max_len(1).map(|section| section()).collect(),
+            || vec![(TABLE, survey.plain(FILE_WIDTH)), (EVENTS, rows::events(events))],
+        );
+        let tone = match sweep.outcomes.keys().map(|outcome| *outcome == Outcome::Ok).all_equal_value() {
+            Ok(true) => Tone::Works,
+            Ok(false) => Tone::Fails,
+            Err(_) => Tone::Mixed,
+        };
+        let (title, folder) = (sweep.plan.title.clone(), sweep.plan.stem.clone());
+        Self { title, folder, verdict: sentence(&survey.headline), tone, sections, files }
     }
 }
 
 fn verdict(survey: &Survey<'_>) -> Section {
-    let run = &survey.sweep.points[survey.best].run;
-    let which = if run.jobs.iter().all(|job| job.outcome.runs()) { "best" } else { "first" };
+    let run = &survey.best_point().run;
+    let which = if run.all_jobs_run() { "best" } else { "first" };
     let lead = format!(
         "At the {which} point, {}, {} Unless they name another, the sections below describe that point.",
         survey.label(survey.best),
@@ -94,7 +94,7 @@ fn feasibility(survey: &Survey<'_>) -> Section {
         let maps = survey.heat_maps().into_iter().map(Block::Chart);
         return Topic::Feasibility.with(maps.chain(survey.factors.is_empty().then_some(hint)));
     };
-    let worst = |at: usize| survey.sweep.points[at].run.jobs.iter().max_by_key(|job| job.outcome);
+    let worst = |at: usize| survey.sweep.points[at].run.worst_job();
     let levels =
         factor.levels.iter().zip(factor.through(0)).filter_map(|(level, at)| Some((level, worst(at)?)));
     let stretches = levels.chunk_by(|(level, job)| {
@@ -111,32 +111,22 @@ fn feasibility(survey: &Survey<'_>) -> Section {
 
 /// The point whose memory is worth showing: the best, unless another featured one strands more.
 fn most_stranded(survey: &Survey<'_>) -> usize {
-    let stranded = |at: usize| {
-        survey.sweep.points[at]
-            .run
-            .jobs
-            .iter()
-            .filter_map(|job| job.metrics.get(Metric::StrandedManagedBytes))
-            .sum::<f64>()
-    };
-    let running = survey
-        .sweep
-        .featured()
-        .into_iter()
-        .filter(|at| survey.sweep.points[*at].run.jobs.iter().all(|job| job.outcome.runs()));
+    let run = |at: usize| &survey.sweep.points[at].run;
+    let stranded = |at| run(at).total(Metric::StrandedManagedBytes);
+    let running = survey.sweep.featured().into_iter().filter(|at| run(*at).all_jobs_run());
     running.fold(survey.best, |most, at| if stranded(at) > stranded(most) { at } else { most })
 }
 
 /// A point whose timeline tells another story than the best one's.
 fn contrast(survey: &Survey<'_>) -> Option<usize> {
+    const NOTABLY_SLOWER: f64 = 0.05;
     let differs = |at: &usize| {
-        let pair = runs(survey.sweep, [survey.best, *at].into_iter(), survey.lead_job());
+        let pair = runs(survey.sweep, [survey.best, *at], survey.lead_job());
         let [best, other] = pair[..] else { return false };
-        let metric = speed([best, other]);
-        let slower = speed_of(best, metric)
-            .zip(speed_of(other, metric))
-            .is_some_and(|(a, b)| (a / b).ln().abs() > 0.05);
-        other.timeline.len() > 1 && (slower || best.outcome != other.outcome || side_effect(&pair).is_some())
+        let [fast, slow] = [best, other].map(|job| speed_of(job, speed([best, other])));
+        let is_slower = fast.zip(slow).is_some_and(|(fast, slow)| (fast / slow).ln().abs() > NOTABLY_SLOWER);
+        other.timeline.len() > 1
+            && (is_slower || best.outcome != other.outcome || side_effect(&pair).is_some())
     };
     survey.sweep.featured().into_iter().chain(0..survey.sweep.points.len()).find(differs)
 }

@@ -1,18 +1,23 @@
 //! The sections that describe one deployment, whichever command chose it.
 
-use itertools::Itertools;
+use std::cmp::Reverse;
+
+use itertools::{Itertools, chain};
 
 use super::{Block, Section, Topic};
 use crate::origin::{Origin, Setting};
 use crate::report::chart::Chart;
 use crate::report::headline;
-use crate::report::sweep::{finding_text, workload};
+use crate::report::output::numbered;
 use crate::report::text::Table;
-use crate::report::words::{self, cell, count, figure, job_name, percent, sentence, speed};
+use crate::report::words::{
+    self, cell, figure, job_name, joined, or_dash, percent, sentence, speed, workload,
+};
 use crate::results::decision::NodeLoss;
 use crate::results::sweep::Point;
-use crate::results::{Deployment, Finding, JobResult, LimitKind, Metric, Run};
-use crate::units::Bytes;
+use crate::results::{Deployment, JobResult, LimitKind, Metric, Run};
+use crate::units::{Bytes, counted};
+use crate::yarn::{QueueUse, Resource};
 
 /// With more jobs or applications than this, a table stands in for sentences and charts about each.
 const MOST_TOLD: usize = 3;
@@ -44,27 +49,17 @@ impl Subject<'_> {
         let mut blocks =
             self.told_jobs().map(|job| Block::Text(growth(&job_name(run, job), job))).collect_vec();
         if run.jobs.len() > MOST_TOLD {
-            let mut table = Table::new(["job", "outcome", "peak load", "sustainable", "headroom", "limit"]);
-            for job in &run.jobs {
-                let [load, most, spare] =
-                    [Metric::PeakOfferedRps, Metric::CapacityRps, Metric::Headroom].map(|m| cell(job, m));
-                table.row([
-                    job_name(run, job),
-                    job.outcome.to_string(),
-                    load,
-                    most,
-                    spare,
-                    job.limit.message.clone(),
-                ]);
-            }
-            blocks.push(Block::Table(table));
+            let rows = run.jobs.iter().map(|job| {
+                let figures = [Metric::PeakOfferedRps, Metric::CapacityRps, Metric::Headroom];
+                let figures = figures.map(|metric| cell(job, metric));
+                chain!([job_name(run, job), job.outcome.to_string()], figures, [job.limit.message.clone()])
+            });
+            let header = ["job", "outcome", "peak load", "sustainable", "headroom", "limit"];
+            blocks.push(Block::Table(Table::of(header, rows)));
         }
         let tightest = self.told_jobs().next().filter(|_| with_chart);
-        blocks.extend(
-            tightest
-                .and_then(|job| Chart::limits(&self.subtitle, &job_name(run, job), job))
-                .map(Block::Chart),
-        );
+        let chart = tightest.and_then(|job| Chart::limits(&self.subtitle, &job_name(run, job), job));
+        blocks.extend(chart.map(Block::Chart));
         Topic::Growth.with(blocks)
     }
 
@@ -79,121 +74,73 @@ impl Subject<'_> {
             };
             return Topic::LostNode.with([Block::Text(reason.into())]);
         };
-        let mut table =
-            Table::new(["job", "outcome", "effect", "with every node", "with one lost", "peak lag", "limit"]);
-        let mut blocks = vec![Block::Text(format!("The busiest node is lost for good after {}.", first.at))];
-        for loss in losses.iter().sorted_by_key(|loss| std::cmp::Reverse(loss.result.outcome)) {
-            let after = &loss.result;
-            let before =
-                run.jobs.iter().find(|job| (job.application, &job.job) == (after.application, &after.job));
-            let (name, metric) = (job_name(run, after), speed(before));
-            if table.rows.len() < MOST_TOLD {
-                let story = sentence(&headline::of_job(&name, after));
-                blocks.push(Block::Text(format!("Then {story} {}", limit_sentence(after))));
-            }
-            let [with, without] = [before.unwrap_or(after), after].map(|job| cell(job, metric));
-            let lag = cell(after, Metric::MaxLagS);
-            table.row([
-                name,
-                after.outcome.to_string(),
-                loss.summary.clone(),
-                with,
-                without,
-                lag,
-                words::limit(after),
-            ]);
-        }
-        Topic::LostNode.with(blocks.into_iter().chain([Block::Table(table.without_empty_columns())]))
+        let worst_first = losses.iter().sorted_by_key(|loss| Reverse(loss.result.outcome)).collect_vec();
+        let stories = worst_first.iter().take(MOST_TOLD).map(|NodeLoss { result, .. }| {
+            let story = sentence(&headline::of_job(&job_name(run, result), result));
+            Block::Text(format!("Then {story} {}", limit_sentence(result)))
+        });
+        let header = ["job", "outcome", "effect", "with every node", "with one lost", "peak lag", "limit"];
+        let table = Table::of(header, worst_first.iter().map(|loss| loss_row(run, loss)));
+        let lead = Block::Text(format!("The busiest node is lost for good after {}.", first.at));
+        Topic::LostNode.with(chain!([lead], stories, [Block::Table(table.without_empty_columns())]))
     }
 
     pub fn memory(&self) -> Section {
         let deployments = &self.run().deployments;
         let charts = deployments.iter().take(MOST_TOLD).enumerate().flat_map(|(at, deployment)| {
-            let suffix = if at == 0 { String::new() } else { format!("-{}", at + 1) };
-            let owner = if deployments.len() > 1 {
-                format!(" · application {}", deployment.application)
-            } else {
-                String::new()
-            };
-            let subtitle = format!("{}{owner}", self.subtitle);
-            [
-                Chart::memory(&format!("memory{suffix}"), &subtitle, deployment),
-                Chart::slots(&format!("slots{suffix}"), &subtitle, deployment),
-            ]
+            let owner = (deployments.len() > 1).then(|| format!("application {}", deployment.application));
+            let subtitle = joined(chain!([self.subtitle.clone()], owner), " · ");
+            chain!(
+                Chart::memory(&numbered("memory", at), &subtitle, deployment),
+                Chart::slots(&numbered("slots", at), &subtitle, deployment),
+            )
         });
-        let mut blocks = charts.flatten().map(Block::Chart).collect_vec();
-        if blocks.is_empty() {
-            blocks.push(Block::Text("The settings are refused, so no TaskManager starts.".into()));
-        }
-        Topic::Memory.with(blocks)
+        Topic::Memory.with(charts_or(charts, "The settings are refused, so no TaskManager starts."))
     }
 
     pub fn packing(&self) -> Section {
         let run = self.run();
-        let header = [
-            "application",
-            "outcome",
-            "queue",
-            "TMs asked",
-            "TMs granted",
-            "TM container",
-            "JM container",
-            "more that fit",
-        ];
-        let mut applications = Table::new(header);
-        for deployment in &run.deployments {
-            applications.row(application_row(deployment));
-        }
-        let mut queues = Table::new([
-            "queue",
-            "memory used",
-            "guaranteed",
-            "maximum",
-            "headroom",
-            "vcores used",
-            "vcores at most",
-        ]);
-        for queue in &run.queues {
-            let headroom = queue.maximum.memory_mb.saturating_sub(queue.used.memory_mb);
-            let sizes = [queue.used.memory_mb, queue.guaranteed.memory_mb, queue.maximum.memory_mb, headroom];
-            let sizes = sizes.map(|size| Bytes::mib(size).to_string());
-            let vcores = [queue.used.vcores, queue.maximum.vcores].map(|vcores| vcores.to_string());
-            queues.row([queue.name.clone()].into_iter().chain(sizes).chain(vcores));
-        }
-        let tables = [applications.without_empty_columns(), queues]
-            .into_iter()
-            .filter(|table| !table.rows.is_empty())
-            .map(Block::Table);
-        Topic::Packing.with(Chart::nodes(&self.subtitle, run).map(Block::Chart).into_iter().chain(tables))
+        let chart = Chart::nodes(&self.subtitle, run).map(Block::Chart);
+        let queues = (!run.queues.is_empty()).then(|| Block::Table(queues(&run.queues)));
+        Topic::Packing.with(chain!(chart, [Block::Table(applications(&run.deployments))], queues))
     }
 
     pub fn timeline(&self, name: &str) -> Option<Chart> {
         Chart::timeline(name, &self.subtitle, self.run())
     }
 
-    pub fn assumptions(&self, lead: &str, settings: &[Setting], findings: &[(String, &Finding)]) -> Section {
-        let assumed = settings.iter().filter(|setting| matches!(setting.origin, Origin::Assumed(_))).count();
-        let mut table = Table::new(["setting", "value", "origin"]);
-        for setting in settings
+    /// `whose` ends the words "These are the settings".
+    pub fn assumptions(&self, whose: &str, settings: &[Setting], findings: Vec<String>) -> Section {
+        let is_assumed = |setting: &Setting| matches!(setting.origin, Origin::Assumed(_));
+        let ordered = settings
             .iter()
-            .sorted_by_key(|s| (!matches!(s.origin, Origin::Assumed(_)), s.origin == Origin::Default))
-        {
-            table.row([&setting.key, &setting.value, &setting.origin.to_string()]);
-        }
-        let text =
-            format!("{} {lead} slotsim assumed {} of them, listed first.", workload(self.point), assumed);
-        let findings = findings.iter().map(|(place, finding)| finding_text(place, finding)).collect_vec();
-        let findings = (!findings.is_empty()).then_some(Block::List(findings));
-        Topic::Assumptions.with(findings.into_iter().chain([Block::Text(text), Block::Table(table)]))
+            .sorted_by_key(|setting| (!is_assumed(setting), setting.origin == Origin::Default));
+        let rows =
+            ordered.map(|Setting { key, value, origin }| [key.clone(), value.clone(), origin.to_string()]);
+        let text = format!(
+            "{} These are the settings {whose}; slotsim assumed {} of them, listed first.",
+            workload(self.point),
+            settings.iter().filter(|setting| is_assumed(setting)).count(),
+        );
+        let table = Table::of(["setting", "value", "origin"], rows);
+        Topic::Assumptions.with(chain!(Block::list(findings), [Block::Text(text), Block::Table(table)]))
     }
 }
 
 pub(super) fn timelines(charts: impl IntoIterator<Item = Option<Chart>>) -> Section {
-    let mut blocks = charts.into_iter().flatten().map(Block::Chart).collect_vec();
-    if blocks.is_empty() {
-        blocks.push(Block::Text("No job got as far as running.".into()));
-    }
-    Topic::Timelines.with(blocks)
+    Topic::Timelines.with(charts_or(charts.into_iter().flatten(), "No job got as far as running."))
+}
+
+fn charts_or(charts: impl Iterator<Item = Chart>, excuse: &str) -> impl Iterator<Item = Block> {
+    charts.map(Block::Chart).pad_using(1, |_| Block::Text(excuse.into()))
+}
+
+fn loss_row(run: &Run, loss: &NodeLoss) -> [String; 7] {
+    let after = &loss.result;
+    let before = run.jobs.iter().find(|job| (job.application, &job.job) == (after.application, &after.job));
+    let [with, without] = [before.unwrap_or(after), after].map(|job| cell(job, speed(before)));
+    let (name, lag) = (job_name(run, after), cell(after, Metric::MaxLagS));
+    [name, after.outcome.to_string(), loss.summary.clone(), with, without, lag, words::limit(after)]
 }
 
 fn growth(name: &str, job: &JobResult) -> String {
@@ -240,21 +187,37 @@ fn limit_sentence(job: &JobResult) -> String {
     format!("{lead}: {}", sentence(&job.limit.message))
 }
 
-fn application_row(deployment: &Deployment) -> [String; 8] {
-    let setup = deployment.setup.as_ref();
-    let container = |granted: Option<crate::yarn::Resource>| {
-        granted
-            .map(|size| format!("{}, {}", Bytes::mib(size.memory_mb), count(size.vcores as usize, "vcore")))
-    };
-    let cells = [
-        Some(deployment.application.clone()),
-        Some(deployment.outcome.to_string()),
-        setup.and_then(|setup| setup.queue.clone()),
-        Some(deployment.taskmanagers_asked.to_string()),
-        Some(deployment.taskmanagers.to_string()),
-        setup.and_then(|setup| container(setup.taskmanager.granted)),
-        setup.and_then(|setup| container(setup.jobmanager.granted)),
-        deployment.room_for_more.map(|more| more.to_string()),
-    ];
-    cells.map(|cell| cell.unwrap_or_else(|| "-".into()))
+fn applications(deployments: &[Deployment]) -> Table {
+    let header = chain!(
+        ["application", "outcome", "queue", "TMs asked", "TMs granted"],
+        ["TM container", "JM container", "more that fit"],
+    );
+    let container =
+        |size: Resource| format!("{}, {}", Bytes::mib(size.memory_mb), counted(size.vcores, "vcore"));
+    let rows = deployments.iter().map(|deployment| {
+        let setup = deployment.setup.as_ref();
+        [
+            deployment.application.clone(),
+            deployment.outcome.to_string(),
+            or_dash(setup.and_then(|setup| setup.queue.as_ref())),
+            deployment.taskmanagers_asked.to_string(),
+            deployment.taskmanagers.to_string(),
+            or_dash(setup.and_then(|setup| setup.taskmanager.granted).map(container)),
+            or_dash(setup.and_then(|setup| setup.jobmanager.granted).map(container)),
+            or_dash(deployment.room_for_more),
+        ]
+    });
+    Table::of(header, rows).without_empty_columns()
+}
+
+fn queues(queues: &[QueueUse]) -> Table {
+    let header =
+        ["queue", "memory used", "guaranteed", "maximum", "headroom", "vcores used", "vcores at most"];
+    let rows = queues.iter().map(|queue| {
+        let headroom = queue.maximum.memory_mb.saturating_sub(queue.used.memory_mb);
+        let sizes = [queue.used.memory_mb, queue.guaranteed.memory_mb, queue.maximum.memory_mb, headroom];
+        let vcores = [queue.used.vcores, queue.maximum.vcores].map(|vcores| vcores.to_string());
+        chain!([queue.name.clone()], sizes.map(|size| Bytes::mib(size).to_string()), vcores)
+    });
+    Table::of(header, rows)
 }

@@ -13,11 +13,8 @@ const MOST_ROWS: usize = 25;
 pub(super) fn markdown_of(reviews: &[Review]) -> String {
     let mut parts = vec![format!("<!-- {} -->\n# Capacity review", Output::MARK)];
     if reviews.len() > 1 {
-        let mut overview = Table::new(["Scenario", "Verdict"]);
-        for review in reviews {
-            overview.row([&review.title, &review.verdict]);
-        }
-        parts.push(overview.markdown());
+        let rows = reviews.iter().map(|review| [&review.title, &review.verdict]);
+        parts.push(Table::of(["Scenario", "Verdict"], rows).markdown());
     }
     for review in reviews {
         parts.push(format!("## {}\n\n**{}**", markdown(&review.title), markdown(review.verdict.trim())));
@@ -40,7 +37,7 @@ fn render(block: &Block, folder: &str) -> String {
         Block::Text(text) => markdown(text),
         Block::List(items) => items.iter().map(|item| format!("- {}", markdown(item))).join("\n"),
         Block::Table(table) if table.rows.len() > MOST_ROWS => {
-            let first = Table { header: table.header.clone(), rows: table.rows[..MOST_ROWS].into() };
+            let first = Table::of(&table.header, &table.rows[..MOST_ROWS]);
             format!("{}\nThese are the first {MOST_ROWS} rows.", first.markdown())
         }
         Block::Table(table) => table.markdown(),

@@ -36,33 +36,35 @@ impl Chart {
     /// Predicted against measured, with the line on which they agree and those 20% off it.
     pub fn accuracy(caption: Caption, dimension: Dimension, predictions: &[Prediction]) -> Self {
         const NAMED_MISSES: usize = 3;
-        let values = predictions.iter().flat_map(|p| [p.measured, p.predicted]).collect_vec();
+        const BAND: f64 = 0.2;
+        let values = predictions.iter().flat_map(|run| [run.measured, run.predicted]).collect_vec();
         let [across, up] = ["Measured", "Predicted"].map(|name| Axis::new(name, dimension));
-        let scale = Scale::around(&across, &values, 0.05);
+        let scale = Scale::around(&across, &values);
         let (low, high) = scale.ends();
         let guide = |name, colour, ratio: f64| {
             let ends = [low.max(low / ratio), high.min(high / ratio)];
             Series::new(name, colour, Style::Guide, ends.map(|x| Mark::new(x, x * ratio)))
         };
-        let mut series = vec![guide("no error", INK, 1.0), guide("±20%", GREY, 1.2), guide("", GREY, 0.8)];
-        let error = |p: &Prediction| p.predicted / p.measured - 1.0;
-        let worst = predictions.iter().map(|p| error(p).abs()).k_largest_by(NAMED_MISSES, f64::total_cmp);
-        let named_from = extent(worst).0.max(0.2);
-        for (index, group) in predictions.iter().map(|p| &p.group).unique().enumerate() {
-            let marks = predictions.iter().filter(|p| p.group == *group).map(|p| Mark {
-                label: if error(p).abs() >= named_from { p.label.clone() } else { String::new() },
+        let mut series =
+            vec![guide("no error", INK, 1.0), guide("±20%", GREY, 1.0 + BAND), guide("", GREY, 1.0 - BAND)];
+        let error = |run: &Prediction| run.predicted / run.measured - 1.0;
+        let worst = predictions.iter().map(|run| error(run).abs()).k_largest_by(NAMED_MISSES, f64::total_cmp);
+        let named_from = extent(worst).0.max(BAND);
+        for (index, group) in predictions.iter().map(|run| &run.group).unique().enumerate() {
+            let marks = predictions.iter().filter(|run| run.group == *group).map(|run| Mark {
+                label: if error(run).abs() >= named_from { run.label.clone() } else { String::new() },
                 note: format!(
                     "{}, measured {} ({:+.0}%)",
-                    p.label,
-                    dimension.show(p.measured),
-                    error(p) * 100.0
+                    run.label,
+                    dimension.show(run.measured),
+                    error(run) * 100.0
                 ),
                 hollow: index >= palette::SERIES.len(),
-                ..Mark::new(p.measured, p.predicted)
+                ..Mark::new(run.measured, run.predicted)
             });
             series.push(Series::new(group, palette::series(index), Style::Dots, marks));
         }
-        let fixed_scale = Some(Scale::around(&up, &values, 0.05));
+        let fixed_scale = Some(Scale::around(&up, &values));
         Plot::new(across, scale, vec![Panel { fixed_scale, ..Panel::new(up, series) }]).chart(caption)
     }
 
@@ -78,7 +80,7 @@ impl Chart {
             Series::new(&curve.name, palette::series(index), Style::Joined, marks)
         });
         let steps = places.iter().map(|x| (*x, across.dimension.show(*x))).collect();
-        let scale = Scale::around(&across, &places, 0.04);
+        let scale = Scale::around(&across, &places);
         let plot = Plot::new(across, scale, vec![Panel::new(up, series.collect())]);
         Plot { steps, failures: Failure::all(curves), ..plot }.chart(caption)
     }
@@ -87,12 +89,13 @@ impl Chart {
 impl Failure {
     /// One for each curve and outcome, or, where that would be many, one for each outcome.
     pub(super) fn all(curves: &[Curve]) -> Vec<Self> {
+        const MOST_APART: usize = 5;
         let failed = curves.iter().enumerate().flat_map(|(index, curve)| {
             curve.points.iter().filter_map(move |(x, y)| Some((index, y.err()?, *x)))
         });
         let failed = failed.collect_vec();
-        let apart =
-            curves.len() > 1 && failed.iter().unique_by(|(curve, outcome, _)| (curve, outcome)).count() <= 5;
+        let apart = curves.len() > 1
+            && failed.iter().unique_by(|(curve, outcome, _)| (curve, outcome)).count() <= MOST_APART;
         let kind = |(curve, outcome, _): &(usize, Outcome, f64)| (apart.then_some(*curve), *outcome);
         let failures = failed.iter().map(kind).unique().map(|(curve, outcome)| Self {
             cause: match curve {
@@ -104,11 +107,5 @@ impl Failure {
             at: failed.iter().filter(|failure| kind(failure) == (curve, outcome)).map(|(.., x)| *x).collect(),
         });
         failures.collect()
-    }
-}
-
-impl Plot {
-    pub(super) fn chart(&self, caption: Caption) -> Chart {
-        Chart::new(caption, &self.data(), |canvas| self.draw(canvas))
     }
 }
