@@ -1,68 +1,48 @@
 //! `run`, `new` and what all commands share, through the binary.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use tempfile::TempDir;
+#[cfg(target_os = "linux")]
+mod terminal;
+#[cfg(target_os = "linux")]
+mod writing;
 
 use crate::scenario::SORT;
-use crate::support::{Output, slotsim_in};
+use crate::support::Folder;
 
 /// A folder that holds `s.toml`.
-fn folder() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("s.toml"), SORT).unwrap();
-    folder
-}
-
-fn run(folder: &TempDir, line: &str) -> Output {
-    slotsim_in(folder, &line.split(' ').collect::<Vec<_>>())
-}
-
-/// Every visible file under a folder.
-fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let mut found = BTreeMap::new();
-    for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {
-        let name = PathBuf::from(entry.file_name());
-        if entry.path().is_file() {
-            found.insert(name, fs::read(entry.path()).unwrap());
-        } else if name != Path::new(".slotsim") {
-            found.extend(files(&entry.path()).into_iter().map(|(inner, bytes)| (name.join(inner), bytes)));
-        }
-    }
-    found
+fn folder() -> Folder {
+    Folder::holding(&[("s.toml", SORT)])
 }
 
 #[test]
 fn new_and_run_work_in_an_empty_folder() {
-    let folder = tempfile::tempdir().unwrap();
-    assert!(run(&folder, "new").stdout.contains("Idle slots strand managed memory"));
-    assert!(run(&folder, "new load-trcae").stderr.contains("did you mean `load-trace`?"));
-    assert_eq!(run(&folder, "new load-trace").status, 0);
-    let output = run(&folder, "run load-trace.toml");
-    assert_eq!(output.status, 0, "{}", output.stderr);
-    let written = files(&folder.path().join("output"));
+    let folder = Folder::holding(&[]);
+    assert!(folder.slotsim("new").stdout.contains("Idle slots strand managed memory"));
+    assert!(folder.attempt("new load-trcae").stderr.contains("did you mean `load-trace`?"));
+    folder.slotsim("new load-trace");
+    folder.slotsim("run load-trace.toml");
+    let written = folder.contents("output");
     for name in ["report.html", "load-trace/results.csv", "load-trace/events.csv"] {
-        assert!(written.contains_key(Path::new(name)), "{name}");
+        assert!(written.contains_key(name), "{name}");
     }
 }
 
 #[test]
-fn new_leaves_an_edited_file_alone() {
+fn new_leaves_an_edited_file_alone_and_adds_none_beside_it() {
     let folder = folder();
-    assert_eq!(run(&folder, "new terasort -o s.toml").status, 2);
-    assert_eq!(fs::read_to_string(folder.path().join("s.toml")).unwrap(), SORT);
-    assert_eq!(run(&folder, "new terasort -o s.toml --force").status, 0);
+    let before = folder.contents(".");
+    assert_eq!(folder.attempt("new load-trace -o s.toml").status, 2);
+    assert_eq!(folder.contents("."), before);
+    folder.slotsim("new load-trace -o s.toml --force");
+    assert_ne!(folder.read("s.toml"), SORT);
 }
 
 #[test]
 fn any_number_of_threads_gives_the_same_bytes() {
     let folder = folder();
     let [one, many] = [1, 5].map(|threads| {
-        let line = format!("run s.toml --vary flink.slots=1..30 --vary cluster.nodes=1..20 --threads {threads} --format csv --out o{threads}");
-        (run(&folder, &line).stdout, files(&folder.path().join(format!("o{threads}"))))
+        let sweep = "run s.toml --vary flink.slots=1..30 --vary cluster.nodes=1..20 --format csv";
+        let rows = folder.slotsim(&format!("{sweep} --threads {threads} --out o{threads}")).stdout;
+        (rows, folder.contents(&format!("o{threads}")))
     });
     assert_eq!(one.0.lines().count(), 601);
     assert!(one == many);
@@ -71,9 +51,8 @@ fn any_number_of_threads_gives_the_same_bytes() {
 #[test]
 fn failed_points_are_results_and_json_writes_no_file() {
     let folder = folder();
-    let output = run(&folder, "run s.toml --vary flink.taskmanager_memory=100m,8g --format json");
-    let rows = output.json();
-    assert_eq!((output.status, files(folder.path()).len()), (0, 1));
+    let rows = folder.slotsim("run s.toml --vary flink.taskmanager_memory=100m,8g --format json").json();
+    assert_eq!(folder.contents(".").len(), 1);
     assert_eq!(rows[0]["outcome"], "invalid-config");
     assert!(rows[0]["runtime_s"].is_null());
     assert_eq!(rows[1]["settings"]["flink.taskmanager_memory"], "8g");
@@ -84,32 +63,66 @@ fn failed_points_are_results_and_json_writes_no_file() {
 #[test]
 fn scenarios_with_one_file_name_keep_both_results() {
     let folder = folder();
-    fs::create_dir(folder.path().join("b")).unwrap();
-    fs::write(folder.path().join("b/s.toml"), SORT.replace("slots = 4", "slots = 2")).unwrap();
-    let rows = run(&folder, "run s.toml b --format json --out o").json();
+    folder.write("b/s.toml", &SORT.replace("slots = 4", "slots = 2"));
+    let rows = folder.slotsim("run s.toml b --format json --out o").json();
     assert_eq!([&rows[0]["scenario"], &rows[1]["scenario"]], ["s", "b/s"]);
-    assert_eq!(
-        files(&folder.path().join("o")).keys().filter(|name| name.ends_with("results.csv")).count(),
-        2
-    );
+    assert_ne!(folder.read("o/s/results.csv"), folder.read("o/s-2/results.csv"));
 }
 
 #[test]
 fn one_bad_scenario_stops_all_before_anything_is_written() {
-    let folder = folder();
-    fs::write(folder.path().join("t.toml"), SORT.replace("cores", "coers")).unwrap();
-    fs::write(folder.path().join("u.toml"), "").unwrap();
-    let output = run(&folder, "run . missing.toml");
-    assert_eq!((output.status, &*output.stdout, folder.path().join("output").exists()), (2, "", false));
+    let folder =
+        Folder::holding(&[("s.toml", SORT), ("t.toml", &SORT.replace("cores", "coers")), ("u.toml", "")]);
+    let output = folder.attempt("run . missing.toml");
+    assert_eq!((output.status, &*output.stdout, folder.path("output").exists()), (2, "", false));
     for words in ["t.toml:4: ", "u.toml: the scenario has no [[job]]", "missing.toml: cannot be read"] {
         assert!(output.stderr.contains(words), "{}", output.stderr);
     }
 }
 
 #[test]
+fn a_setting_that_the_sweep_overrides_is_named_in_every_format() {
+    let folder = Folder::holding(&[("s.toml", &format!("{SORT}[sweep]\n'flink.slots' = [2, 4]"))]);
+    for setting in
+        ["--set flink.slots=8", "-D taskmanager.numberOfTaskSlots=8", "--command 'yarn-session.sh -s 8'"]
+    {
+        for format in ["--format table", "--format json", "--events"] {
+            let output = folder.slotsim(&format!("run s.toml {setting} {format}"));
+            let told = output.stdout + &output.stderr;
+            assert!(told.contains("has no effect"), "{setting} {format}: {told}");
+        }
+    }
+}
+
+#[test]
+fn the_command_that_recommend_prints_gives_its_result_again() {
+    let folder = Folder::holding(&[]);
+    let goals = [
+        "idle-slots-sort --set goal.runtime=2min --set cluster.nodes=3",
+        "idle-slots-sort-legacy --set goal.runtime=5min",
+        "kafka-etl --set goal.rate=90k -D taskmanager.memory.managed.size=1g",
+    ];
+    for goal in goals {
+        let answer = folder.slotsim(&format!("recommend {goal} --format json")).json();
+        for proposal in answer["alternatives"].as_array().unwrap().iter().chain([&answer["best"]]) {
+            let command = proposal["rerun"].as_str().unwrap().strip_prefix("slotsim ").unwrap();
+            let mut again = folder.slotsim(&format!("{command} --format json")).json();
+            again[0]["settings"] = proposal["settings"].clone();
+            assert_eq!(again, proposal["results"], "{command}");
+        }
+    }
+    assert!(
+        folder
+            .slotsim(&format!("recommend {}", goals[0]))
+            .stdout
+            .contains("\nslotsim run idle-slots-sort --no-sweep ")
+    );
+}
+
+#[test]
 fn a_swept_setting_that_changes_nothing_is_a_finding() {
     let output =
-        run(&folder(), "run s.toml --vary flink.slots=2,4 --vary flink.config.rest.port=1,2 --format csv");
+        folder().slotsim("run s.toml --vary flink.slots=2,4 --vary flink.config.rest.port=1,2 --format csv");
     let warnings: Vec<_> =
         output.stderr.lines().filter(|line| line.contains("sweep-has-no-effect")).collect();
     assert!(warnings.len() == 1 && warnings[0].contains("rest.port"), "{}", output.stderr);
@@ -120,9 +133,9 @@ fn a_result_says_how_far_it_reaches_beyond_its_measurement() {
     let folder = folder();
     let at = |parallelism| {
         let line = format!(
-            "run s.toml --set job.sort.measured.parallelism=[\"2\",\"4\"] --set flink.parallelism={parallelism} --format csv"
+            "run s.toml --set job.sort.measured.parallelism='[\"2\",\"4\"]' --set flink.parallelism={parallelism} --format csv"
         );
-        run(&folder, &line).stderr
+        folder.slotsim(&line).stderr
     };
     assert!(at(40).contains("parallelism 40 against 4 (10x)"));
     assert!(!at(3).contains("beyond-measurement"));
@@ -130,43 +143,17 @@ fn a_result_says_how_far_it_reaches_beyond_its_measurement() {
 
 #[test]
 fn events_are_listed_as_csv() {
-    let output = run(&folder(), "run s.toml --events");
+    let output = folder().slotsim("run s.toml --events");
     let mut reader = csv::Reader::from_reader(output.stdout.as_bytes());
     let kinds: Vec<_> = reader.records().map(|record| record.unwrap()[2].to_owned()).collect();
     assert!(kinds[0] == "submitted" && kinds.iter().any(|kind| kind == "finished"), "{kinds:?}");
 }
 
 #[test]
-fn a_closed_pipe_ends_quietly_and_loses_no_file() {
+fn the_schema_comes_from_the_definitions() {
     let folder = folder();
-    for (extra, writes) in [(&[][..], false), (&["--out", "o"], true)] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_slotsim"));
-        command.current_dir(&folder).args(["run", "s.toml", "--format", "json"]).args(extra);
-        let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"));
-        assert_eq!(folder.path().join("o/s/results.csv").exists(), writes);
-    }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_full_disk_is_an_error() {
-    let folder = folder();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_slotsim"));
-    command.current_dir(&folder).args(["run", "s.toml", "--format", "csv"]);
-    let output = command.stdout(fs::File::create("/dev/full").unwrap()).output().unwrap();
-    assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write the results"));
-}
-
-#[test]
-fn the_schema_and_completions_come_from_the_definitions() {
-    let folder = folder();
-    let schema = run(&folder, "schema").json();
+    let schema = folder.slotsim("schema").json();
     let operator = &schema["properties"]["job"]["items"]["properties"]["operator"]["items"];
     assert_eq!(operator["required"], serde_json::json!(["name", "kind"]));
     assert_eq!(operator["properties"]["kind"]["enum"][0], "source");
-    assert!(run(&folder, "completions bash").stdout.contains("--flink-conf"));
 }

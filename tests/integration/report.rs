@@ -3,16 +3,12 @@
 mod charts;
 mod page;
 
-use std::fs;
-use std::path::PathBuf;
-
 use slotsim::report::rows::RANGED;
 use slotsim::results::Metric;
 use strum::{EnumMessage, IntoEnumIterator};
-use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Output, assert_page, slotsim_in};
+use crate::support::{Folder, assert_page};
 
 const MARKUP: &str = "<b>&\"</script>";
 
@@ -64,36 +60,14 @@ name = "夜间排序作业, a case whose name goes on for far longer than any ch
 set = { "flink.slots" = 8 }
 "#;
 
-struct Folder(TempDir);
-
-impl Folder {
-    /// Holds `job.toml`: the awkward scenario, with `more` at its end.
-    fn with(more: &str) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        fs::write(folder.path("job.toml"), format!("{AWKWARD}{more}")).unwrap();
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    #[track_caller]
-    fn slotsim(&self, line: &str) -> Output {
-        let output = slotsim_in(&self.0, &line.split(' ').collect::<Vec<_>>());
-        assert_eq!(output.status, 0, "{}", output.stderr);
-        output
-    }
-
-    #[track_caller]
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
-    }
+/// Holds `job.toml`: the awkward scenario, with `more` at its end.
+fn awkward(more: &str) -> Folder {
+    Folder::holding(&[("job.toml", &format!("{AWKWARD}{more}"))])
 }
 
 #[test]
 fn the_csv_is_the_json_flattened() {
-    let folder = Folder::with(CASES);
+    let folder = awkward(CASES);
     let json = folder.slotsim("run job.toml --set replications=3 --format json").json();
     let csv = folder.slotsim("run job.toml --set replications=3 --format csv").stdout;
     let rows: Vec<std::collections::HashMap<String, String>> =
@@ -118,7 +92,7 @@ fn the_csv_is_the_json_flattened() {
 
 #[test]
 fn the_table_fits_marks_estimates_and_gives_causes() {
-    let folder = Folder::with(CASES);
+    let folder = awkward(CASES);
     let table = folder.slotsim("run job.toml").stdout;
     assert!(table.lines().all(|line| line.width() <= 120), "{table}");
     let failed = table.lines().find(|line| line.starts_with("=1+1")).unwrap();
@@ -130,7 +104,7 @@ fn the_table_fits_marks_estimates_and_gives_causes() {
 
 #[test]
 fn the_summary_keeps_names_as_text() {
-    let folder = Folder::with(CASES);
+    let folder = awkward(CASES);
     folder.slotsim("run job.toml");
     let summary = folder.read("output/summary.md");
     assert!(summary.contains("&lt;b&gt;&amp;") && !summary.contains("<b>"), "{summary}");
@@ -138,22 +112,21 @@ fn the_summary_keeps_names_as_text() {
 }
 
 #[test]
-fn a_rerun_drops_stale_charts_and_spares_edited_files() {
-    let folder = Folder::with(CASES);
+fn a_rerun_drops_stale_charts() {
+    let folder = awkward(CASES);
     folder.slotsim("run job.toml --vary cluster.nodes=2,3");
     assert!(folder.path("output/job/heat-map.svg").exists());
     folder.slotsim("run job.toml");
     assert!(!folder.path("output/job/heat-map.svg").exists());
+}
 
-    let page = folder.read("output/report.html");
-    fs::write(folder.path("output/summary.md"), folder.read("output/summary.md") + "My notes").unwrap();
-    let refused = slotsim_in(&folder.0, &["run", "job.toml", "--set", "cluster.nodes=5"]);
-    assert!(refused.status == 2 && refused.stderr.contains("summary.md"), "{}", refused.stderr);
-    assert!(
-        folder.read("output/summary.md").ends_with("My notes") && folder.read("output/report.html") == page
-    );
-    folder.slotsim("run job.toml --force");
-    assert!(!folder.read("output/summary.md").contains("My notes"));
+#[test]
+fn the_table_has_the_figure_that_its_headline_judges_by() {
+    let table = awkward("").slotsim("run job.toml --vary flink.parallelism=4,8").stdout;
+    let (_, highest) =
+        table.split_once("Sustainable throughput is highest with parallelism at 8 (").expect(&table);
+    let row = table.lines().find(|line| line.trim_start().starts_with("8  ok")).expect(&table);
+    assert!(row.contains(highest.split_once(')').unwrap().0), "{table}");
 }
 
 #[test]

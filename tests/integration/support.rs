@@ -1,6 +1,13 @@
 //! Running the binary, for every test that does.
 
-use assert_cmd::Command;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_slotsim");
 
 /// What one run of the binary left behind.
 pub struct Output {
@@ -10,6 +17,15 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code().expect("ended by a signal"),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout)
@@ -22,12 +38,71 @@ pub fn slotsim(args: &[&str]) -> Output {
     slotsim_in(env!("CARGO_MANIFEST_DIR"), args)
 }
 
-pub fn slotsim_in(folder: impl AsRef<std::path::Path>, args: &[&str]) -> Output {
-    let output = Command::new(env!("CARGO_BIN_EXE_slotsim")).current_dir(folder).args(args).output().unwrap();
-    Output {
-        status: output.status.code().expect("ended by a signal"),
-        stdout: String::from_utf8(output.stdout).unwrap(),
-        stderr: String::from_utf8(output.stderr).unwrap(),
+pub fn slotsim_in(folder: impl AsRef<Path>, args: &[&str]) -> Output {
+    Output::of(Command::new(BINARY).current_dir(folder).args(args))
+}
+
+/// A temporary folder to run commands in.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn holding(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Every file and folder under one of its subfolders, by its path from there. A folder has no bytes.
+    pub fn contents(&self, subfolder: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut found = BTreeMap::new();
+        for entry in fs::read_dir(self.path(subfolder)).into_iter().flatten().map(Result::unwrap) {
+            let name = entry.file_name().into_string().unwrap();
+            let inside = self.contents(&format!("{subfolder}/{name}"));
+            found.extend(inside.into_iter().map(|(inner, bytes)| (format!("{name}/{inner}"), bytes)));
+            found.insert(name, fs::read(entry.path()).unwrap_or_default());
+        }
+        found
+    }
+
+    /// `slotsim` with these arguments, written as for a shell.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.current_dir(&self.0).args(shlex::split(line).unwrap());
+        command
+    }
+
+    /// Runs [`Folder::command`].
+    pub fn attempt(&self, line: &str) -> Output {
+        Output::of(&mut self.command(line))
+    }
+
+    /// The same, which must succeed.
+    #[track_caller]
+    pub fn slotsim(&self, line: &str) -> Output {
+        let output = self.attempt(line);
+        assert_eq!(output.status, 0, "{line}: {}", output.stderr);
+        output
+    }
+
+    /// Runs a bash script that finds `slotsim` on its path.
+    pub fn bash(&self, script: &str) -> Output {
+        let path =
+            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        Output::of(Command::new("bash").current_dir(&self.0).env("PATH", path).args(["-c", script]))
     }
 }
 
@@ -43,11 +118,11 @@ pub fn assert_near(actual: f64, expected: f64, share: f64) {
 /// Fails unless a generated page reads `current`; with `SLOTSIM_UPDATE_DOCS` set, rewrites it instead.
 #[track_caller]
 pub fn assert_page(page: &str, current: &str) {
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
     if std::env::var_os("SLOTSIM_UPDATE_DOCS").is_some() {
-        std::fs::write(path, current).unwrap();
+        fs::write(path, current).unwrap();
     } else {
-        let is_current = std::fs::read_to_string(path).unwrap() == current;
+        let is_current = fs::read_to_string(path).unwrap() == current;
         assert!(is_current, "{page} is out of date; run this test with SLOTSIM_UPDATE_DOCS=1");
     }
 }

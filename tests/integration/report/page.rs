@@ -1,16 +1,15 @@
 //! The capacity review, as text and in a browser.
 
-use std::fs;
 use std::process::Command;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{CASES, Folder, MARKUP};
+use super::{CASES, MARKUP, awkward};
 
 #[test]
 fn every_command_writes_all_sections_in_order_and_nothing_to_fetch() {
-    let folder = Folder::with("[goal]\nrate = 200_000\n");
+    let folder = awkward("[goal]\nrate = 200_000\n");
     for command in ["run", "compare", "recommend"] {
         folder.slotsim(&format!("{command} job.toml"));
         let page = folder.read("output/report.html");
@@ -29,12 +28,12 @@ fn every_command_writes_all_sections_in_order_and_nothing_to_fetch() {
 #[test]
 #[ignore = "needs `chromium` on PATH"]
 fn the_page_works_in_chromium_wide_and_narrow() {
-    let folder = Folder::with(CASES);
-    fs::copy(folder.path("job.toml"), folder.path("other.toml")).unwrap();
+    let folder = awkward(CASES);
+    folder.write("other.toml", &folder.read("job.toml"));
     folder.slotsim("run job.toml other.toml --vary flink.parallelism=2,8,16");
     let probed =
         format!("{}<script>{}</script>", folder.read("output/report.html"), include_str!("probe.js"));
-    fs::write(folder.path("probed.html"), probed).unwrap();
+    folder.write("probed.html", &probed);
     let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
     for width in [1400, 500] {
         let browser = Command::new("chromium")
