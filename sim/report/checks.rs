@@ -3,12 +3,13 @@
 mod junit;
 mod markdown;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 pub use junit::{JUNIT_MARK, junit};
 pub use markdown::{MARKDOWN_MARK, PAGE, charts, page, summary};
 use serde_json::json;
 
 use super::text::{Table, one_line, paragraph};
+use super::words::or_dash;
 use crate::results::checks::{
     AssertionResult, Change, Checks, Drift, Example, KnownFailure, Move, RuleResult, Verdict,
 };
@@ -26,29 +27,43 @@ struct Complaint<'a> {
     advice: Option<&'static str>,
 }
 
+enum Detail<'a> {
+    Words(&'a str),
+    /// It must be neither wrapped nor escaped.
+    Command(&'a str),
+}
+
 impl Complaint<'_> {
-    /// Labelled lines. The flag marks a command, which must be neither wrapped nor escaped.
-    fn details(&self) -> Vec<(&'static str, &str, bool)> {
+    /// Each with its label.
+    fn details(&self) -> Vec<(&'static str, Detail<'_>)> {
         let mut lines = Vec::new();
         if let Some(example) = self.example {
-            lines.extend([("smallest", &*example.point, false), ("found", &*example.found, false)]);
+            lines.extend([
+                ("smallest", Detail::Words(&example.point)),
+                ("found", Detail::Words(&example.found)),
+            ]);
             if self.advice.is_none() {
                 let nearest = example.nearest_pass.as_deref().unwrap_or("none of the points that it covers");
-                lines.push(("nearest pass", nearest, false));
+                lines.push(("nearest pass", Detail::Words(nearest)));
             }
-            lines.push(("reproduce", &example.command, true));
-            lines.extend(example.compared_with.iter().map(|command| ("compare with", &**command, true)));
+            lines.push(("reproduce", Detail::Command(&example.command)));
+            lines.extend(
+                example.compared_with.iter().map(|command| ("compare with", Detail::Command(command))),
+            );
         }
-        lines.extend(self.advice.map(|advice| ("remedy", advice, false)));
+        lines.extend(self.advice.map(|advice| ("remedy", Detail::Words(advice))));
         lines
     }
 
     fn plain(&self, width: u16) -> String {
-        let detail = |(label, text, is_command): (&str, &str, bool)| {
+        let mut details = self.details().into_iter().map(|(label, detail)| {
             let lead = format!("  {:<14}", format!("{label}:"));
-            if is_command { format!("{lead}{}\n", one_line(text)) } else { paragraph(&lead, text, width) }
-        };
-        format!("{}\n{}", one_line(&self.headline), self.details().into_iter().map(detail).join(""))
+            match detail {
+                Detail::Words(words) => paragraph(&lead, words, width),
+                Detail::Command(command) => format!("{lead}{}\n", one_line(command)),
+            }
+        });
+        format!("{}\n{}", one_line(&self.headline), details.join(""))
     }
 }
 
@@ -126,42 +141,41 @@ fn causes(drift: &Drift) -> String {
         _ => format!("the inputs changed at {inputs_changed} of {}", counted(compared, "point")),
     };
     let unchecked =
-        (!unchecked.is_empty()).then(|| format!(" Not checked this time: {}.", unchecked.join(", ")));
-    let more = drift.moves.len().checked_sub(MOST_MOVES + 1);
-    let more = more.map(|_| format!(" The first {MOST_MOVES} moves follow; --format json lists all."));
-    format!(
-        "Since {file}, {version} and {inputs}.{}{}",
-        unchecked.unwrap_or_default(),
-        more.unwrap_or_default()
-    )
+        (!unchecked.is_empty()).then(|| format!("Not checked this time: {}.", unchecked.join(", ")));
+    let more = (drift.moves.len() > MOST_MOVES)
+        .then(|| format!("The first {MOST_MOVES} moves follow; --format json lists all."));
+    chain!([format!("Since {file}, {version} and {inputs}.")], unchecked, more).join(" ")
 }
 
 fn moves<'a>(moves: impl Iterator<Item = &'a Move>) -> Table {
-    let mut table = Table::new(["Rule", "Point", "Figure", "Before", "After", "Change", "Inputs"]);
-    for Move { rule, point, change, inputs_changed } in moves.take(MOST_MOVES) {
-        let (figure, [before, after], by) = match *change {
-            Change::Outcome { figure, before, after } => {
-                let show = |outcome: Option<Outcome>| outcome.map_or("not covered", <&str>::from).to_owned();
-                (figure, [before, after].map(show), None)
-            }
-            Change::Figure { figure, before, after } => {
-                let show = |value: Option<f64>| {
-                    value
-                        .zip(figure.parse::<Metric>().ok())
-                        .map_or("-".into(), |(value, metric)| metric.show(value))
-                };
-                (
-                    figure,
-                    [before, after].map(show),
-                    before.zip(after).map(|(old, new)| (new - old) / old.abs()),
-                )
-            }
-        };
-        let by = by.filter(|by| by.is_finite()).map_or("-".into(), |by| format!("{:+.1}%", by * 100.0));
-        let inputs = inputs_changed.map_or("-", |changed| if changed { "changed" } else { "same" });
-        table.row([rule, point, figure, &before, &after, &by, inputs]);
+    let rows = moves.take(MOST_MOVES).map(|Move { rule, point, change, inputs_changed }| {
+        let inputs = or_dash(inputs_changed.map(|changed| if changed { "changed" } else { "same" }));
+        chain!([rule.clone(), point.clone()], change_cells(change), [inputs])
+    });
+    Table::of(["Rule", "Point", "Figure", "Before", "After", "Change", "Inputs"], rows)
+}
+
+/// The figure, its values before and after, and the change in per cent.
+fn change_cells(change: &Change) -> [String; 4] {
+    match *change {
+        Change::Outcome { figure, before, after } => {
+            let show = |outcome: Option<Outcome>| outcome.map_or("not covered", <&str>::from);
+            [figure, show(before), show(after), "-"].map(String::from)
+        }
+        Change::Figure { figure, before, after } => {
+            let metric = figure.parse::<Metric>().ok();
+            let show =
+                |value: Option<f64>| or_dash(metric.zip(value).map(|(metric, value)| metric.show(value)));
+            let share =
+                before.zip(after).map(|(old, new)| (new - old) / old.abs()).filter(|share| share.is_finite());
+            [
+                figure.into(),
+                show(before),
+                show(after),
+                or_dash(share.map(|share| format!("{:+.1}%", share * 100.0))),
+            ]
+        }
     }
-    table
 }
 
 /// For a terminal: every rule, then what is wrong.
@@ -210,7 +224,7 @@ pub fn csv(checks: &Checks) -> String {
                 [example.point, example.found, example.nearest_pass.unwrap_or_default(), example.command]
             });
             let (passed, moved) = ([one.passes().to_string()], [moved.clone().unwrap_or_default()]);
-            table.row(itertools::chain!(words, passed, counts, example.unwrap_or_default(), moved));
+            table.row(chain!(words, passed, counts, example.unwrap_or_default(), moved));
         }
     }
     table.csv()

@@ -174,7 +174,7 @@ fn plain(table: Table, width: u16) -> String {
     };
     let running = table.columns(|column| column <= last);
     let taking = table.columns(|column| column == 0 || column > last);
-    format!("{}\n{}", running.plain(width), taking.plain(width))
+    format!("{}\n{}", running.plain_in_parts(1, width), taking.plain_in_parts(1, width))
 }
 
 fn opening(basis: &Basis, verdict: &str, width: u16) -> String {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 pub use data::{csv, json};
 
-use super::text::{Table, paragraph, titled_list};
+use super::text::{Table, one_line, paragraph, titled_list};
 use super::words::sentence;
 use crate::flink::{Feature, Platform, Process, mb};
 use crate::origin::{Origin, Setting};
@@ -22,10 +22,11 @@ const KEYS_NAMED: usize = 12;
 pub fn table(explanation: &Explanation, upgrade: Option<&Upgrade>, width: u16) -> String {
     // Lost options come before the figures, which are otherwise baffling.
     let (first, rest): (Vec<_>, Vec<_>) =
-        explanation.findings.iter().partition(|it| it.code == Code::OptionsDropped);
+        explanation.findings.iter().partition(|finding| finding.code == Code::OptionsDropped);
     let mut text = first.iter().map(|finding| finding_lines(finding, width) + "\n").join("");
     let several = explanation.applications.len() > 1;
-    text += &explanation.applications.iter().map(|it| application(it, several, width)).join("\n");
+    text +=
+        &explanation.applications.iter().map(|explained| application(explained, several, width)).join("\n");
     text += &inputs(explanation, width);
     text += &findings("Findings", rest, width);
     if let Some(upgrade) = upgrade {
@@ -34,18 +35,17 @@ pub fn table(explanation: &Explanation, upgrade: Option<&Upgrade>, width: u16) -
     text
 }
 
-/// A remedy is not wrapped, since it may be a command to copy.
+/// The remedy for dropped options is not wrapped, since it is a command to copy.
 fn finding_lines(finding: &Finding, width: u16) -> String {
     let cause = paragraph("- ", &format!("[{}] {}", finding.code, sentence(&finding.message)), width);
     match finding.code {
-        Code::OptionsDropped => format!("{cause}  Remedy: {}\n", super::text::one_line(&finding.remedy)),
+        Code::OptionsDropped => format!("{cause}  Remedy: {}\n", one_line(&finding.remedy)),
         _ => cause + &paragraph("  Remedy: ", &finding.remedy, width),
     }
 }
 
 fn findings<'a>(title: &str, findings: impl IntoIterator<Item = &'a Finding>, width: u16) -> String {
-    let lines = findings.into_iter().map(|finding| finding_lines(finding, width)).join("");
-    if lines.is_empty() { lines } else { format!("\n{title}\n{lines}") }
+    under(&format!("{title}\n"), findings.into_iter().map(|finding| finding_lines(finding, width)).collect())
 }
 
 fn headline(explained: &Explained) -> String {
@@ -64,8 +64,11 @@ fn headline(explained: &Explained) -> String {
     format!("Flink {} {platform} {verdict}.", explained.version)
 }
 
-fn labelled(label: &str, text: &str, width: u16) -> String {
-    paragraph(&format!("{label:<13}"), text, width)
+/// The lines that have a text.
+fn labelled(lines: impl IntoIterator<Item = (&'static str, Option<String>)>, width: u16) -> String {
+    let line =
+        |(label, text): (&str, Option<String>)| Some(paragraph(&format!("{label:<13}"), &text?, width));
+    lines.into_iter().filter_map(line).collect()
 }
 
 fn application(explained: &Explained, is_one_of_several: bool, width: u16) -> String {
@@ -77,23 +80,14 @@ fn application(explained: &Explained, is_one_of_several: bool, width: u16) -> St
         return text + &explained.refused_request.as_ref().map(asked).unwrap_or_default();
     };
     if !explained.version.has(Feature::Vectors) {
-        text += &paragraph(
-            "",
-            "These figures are derived from the source, and not checked against a running release.",
-            width,
-        );
+        let caution = "These figures are derived from the source, and not checked against a running release.";
+        text += &paragraph("", caution, width);
     }
     text += &format!("\n{}\n", ladder::table(setup));
     let (taskmanager, jvm) = (&setup.taskmanager, &setup.taskmanager.jvm);
-    let demand = if setup.scheduling.fixed_taskmanagers.is_some() {
-        ""
-    } else {
-        " (as jobs need slots; none while idle)"
-    };
-    let counts = format!(
-        "TaskManagers: {} asked{demand}, {} granted",
-        deployment.taskmanagers_asked, deployment.taskmanagers
-    );
+    let demand = setup.scheduling.fixed_taskmanagers.map_or(" (as jobs need slots; none while idle)", |_| "");
+    let (asked, granted) = (deployment.taskmanagers_asked, deployment.taskmanagers);
+    let counts = format!("TaskManagers: {asked} asked{demand}, {granted} granted");
     let lines = [
         ("JVM flags", Some(format!("TaskManager: {}", taskmanager.jvm_args))),
         ("", Some(format!("JobManager: {}", setup.jobmanager.jvm_args))),
@@ -105,16 +99,14 @@ fn application(explained: &Explained, is_one_of_several: bool, width: u16) -> St
         ("Lost memory", lost(explained)),
         ("Room for", deployment.room_for_more.map(|more| counted(more, "more such application"))),
     ];
-    text + &lines.iter().filter_map(|(label, line)| Some(labelled(label, line.as_ref()?, width))).join("")
+    text + &labelled(lines, width)
 }
 
 fn request<Memory>(process: &Process<Memory>) -> Option<String> {
     let (requested, granted) = process.requested.zip(process.granted)?;
     let why = if granted.vcores < requested.vcores { " (YARN counts memory only)" } else { "" };
-    Some(format!(
-        "asks for {requested}, gets {}{why}",
-        if granted == requested { "that".into() } else { granted.to_string() }
-    ))
+    let gets = if granted == requested { "that".into() } else { granted.to_string() };
+    Some(format!("asks for {requested}, gets {gets}{why}"))
 }
 
 fn nodes(explained: &Explained) -> Option<String> {
@@ -145,35 +137,32 @@ fn lost(explained: &Explained) -> Option<String> {
     Some(causes.iter().filter_map(|(size, cause)| Some(format!("{} to {cause}", mb((*size)?)))).join(", "))
 }
 
-fn some_of(items: Vec<String>) -> String {
+/// None if there are none.
+fn some_of(items: impl Iterator<Item = String>) -> Option<String> {
+    let items = items.collect_vec();
     let more = items.len().saturating_sub(KEYS_NAMED);
     let more = if more > 0 { format!(" and {more} more (see --format json)") } else { String::new() };
-    format!("{}{more}", items.iter().take(KEYS_NAMED).join(", "))
+    (!items.is_empty()).then(|| format!("{}{more}", items.iter().take(KEYS_NAMED).join(", ")))
 }
 
 /// What became of the user's keys, what was assumed, and how the logs compare.
 fn inputs(explanation: &Explanation, width: u16) -> String {
-    let given = || {
-        explanation
-            .settings
-            .iter()
-            .filter(|it| it.is_flinks && !matches!(it.setting.origin, Origin::Default | Origin::Assumed(_)))
+    /// Other assumptions, about hardware and workload, change nothing that is shown here.
+    const SIZING: [&str; 7] =
+        [".version", ".java", ".size", ".vcores", ".cores", "cluster.memory", "cluster.nodes"];
+    let with = |status| explanation.settings.iter().filter(move |explained| explained.status == status);
+    let keys = |status| {
+        let of_flink =
+            with(status).filter(|explained| explained.is_flinks).map(|explained| &explained.setting);
+        let given =
+            of_flink.filter(|setting| !matches!(setting.origin, Origin::Default | Origin::Assumed(_)));
+        some_of(given.map(|setting| setting.key.clone()))
     };
-    let keys =
-        |status| some_of(given().filter(|it| it.status == status).map(|it| it.setting.key.clone()).collect());
-    let assumed = explanation
-        .settings
-        .iter()
-        .filter(|it| matches!(it.setting.origin, Origin::Assumed(_)) && it.status == Status::Used);
-    // Assumptions about hardware and workload change nothing that is shown here.
-    let matters = |key: &str| {
-        [".version", ".java", ".size", ".vcores", ".cores", "cluster.memory", "cluster.nodes"]
-            .iter()
-            .any(|end| key.ends_with(end))
-    };
-    let assumed = assumed
-        .filter(|it| matters(&it.setting.key) && !it.setting.key.starts_with("yarn."))
-        .map(|it| format!("{}={}", it.setting.key, it.setting.value));
+    let assumed = with(Status::Used).filter_map(|explained| {
+        let Setting { key, value, origin: Origin::Assumed(_) } = &explained.setting else { return None };
+        (SIZING.iter().any(|end| key.ends_with(end)) && !key.starts_with("yarn."))
+            .then(|| format!("{key}={value}"))
+    });
     let (logged, agreeing) =
         (explanation.logged.len(), explanation.logged.iter().filter(|size| size.agrees()).count());
     let lines = [
@@ -181,33 +170,29 @@ fn inputs(explanation: &Explanation, width: u16) -> String {
         ("Not sizing", keys(Status::NoEffectOnSizing)),
         ("Ignored", keys(Status::Ignored)),
         ("YARN", yarn(explanation)),
-        ("Assumed", some_of(assumed.collect())),
+        ("Assumed", some_of(assumed)),
         (
             "Log",
-            if logged > 0 {
-                format!("{agreeing} of its {} agree to the byte", counted(logged, "size"))
-            } else {
-                String::new()
-            },
+            (logged > 0).then(|| format!("{agreeing} of its {} agree to the byte", counted(logged, "size"))),
         ),
     ];
-    let lines = lines
-        .iter()
-        .filter(|(_, line)| !line.is_empty())
-        .map(|(label, line)| labelled(label, line, width))
-        .join("");
-    if lines.is_empty() { lines } else { format!("\n{lines}") }
+    under("", labelled(lines, width))
+}
+
+/// A blank line, a heading and its lines; nothing if there are no lines.
+fn under(heading: &str, lines: String) -> String {
+    if lines.is_empty() { lines } else { format!("\n{heading}{lines}") }
 }
 
 /// The settings that bound a container, each marked unless the user gave it.
-fn yarn(explanation: &Explanation) -> String {
+fn yarn(explanation: &Explanation) -> Option<String> {
     const KEYS: [&str; 4] =
         ["scheduler.class", "minimum-allocation-mb", "maximum-allocation-mb", "maximum-allocation-vcores"];
-    let on_yarn = explanation.applications.iter().any(|it| it.platform == Platform::Yarn);
+    let on_yarn = explanation.applications.iter().any(|explained| explained.platform == Platform::Yarn);
     let shown = KEYS.iter().filter(|_| on_yarn).filter_map(|name| {
         let is_meant = |key: &str| key.starts_with("yarn.") && key.ends_with(name) && !key.contains(".root.");
         let Setting { value, origin, .. } =
-            &explanation.settings.iter().find(|it| is_meant(&it.setting.key))?.setting;
+            &explanation.settings.iter().find(|explained| is_meant(&explained.setting.key))?.setting;
         let text = if name.ends_with("class") {
             value.rsplit('.').next()?.into()
         } else {
@@ -219,7 +204,7 @@ fn yarn(explanation: &Explanation) -> String {
             _ => text,
         })
     });
-    shown.format(", ").to_string()
+    some_of(shown)
 }
 
 fn changes(before: &Explanation, upgrade: &Upgrade, width: u16) -> String {
@@ -228,24 +213,19 @@ fn changes(before: &Explanation, upgrade: &Upgrade, width: u16) -> String {
         Ok(after) => after,
         Err(refusals) => return title + &findings("It cannot read them", refusals, width),
     };
-    let mut table = Table::new([
-        "what changes".into(),
-        before.applications[0].version.to_string(),
-        upgrade.version.to_string(),
-    ]);
+    let header =
+        ["what changes".into(), before.applications[0].version.to_string(), upgrade.version.to_string()];
     let changes = data::changes(before, after);
-    for change in &changes {
-        table.row([change.name.clone(), change.show(&change.from), change.show(&change.to)]);
-    }
-    let headlines = after.applications.iter().map(|it| paragraph("", &headline(it), width)).join("");
-    let table = if changes.is_empty() { "No figure changes.\n".into() } else { table.plain(width) };
-    let new = after.findings.iter().filter(|finding| !before.findings.contains(finding));
-    let gone = before
-        .findings
+    let rows = changes
         .iter()
-        .map(|it| it.code)
-        .dedup()
-        .filter(|code| after.findings.iter().all(|it| it.code != *code));
+        .map(|change| [change.name.clone(), change.show(&change.from), change.show(&change.to)]);
+    let table =
+        if changes.is_empty() { "No figure changes.\n".into() } else { Table::of(header, rows).plain(width) };
+    let headlines =
+        after.applications.iter().map(|explained| paragraph("", &headline(explained), width)).join("");
+    let new = after.findings.iter().filter(|finding| !before.findings.contains(finding));
+    let codes = before.findings.iter().map(|finding| finding.code).dedup();
+    let gone = codes.filter(|code| after.findings.iter().all(|finding| finding.code != *code));
     format!(
         "{title}{headlines}\n{table}{}{}",
         findings("New findings", new, width),

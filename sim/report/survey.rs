@@ -61,7 +61,8 @@ impl<'a> Survey<'a> {
         let (plan, listed) = (&self.sweep.plan, self.listed(MOST_ROWS));
         let title = [&plan.scenario, &plan.title].into_iter().dedup().join(": ");
         let mut text = paragraph("", &title, width) + &paragraph("", &sentence(&self.headline), width);
-        text += &format!("\n{}", self.table(&listed, Some(width)).plain(width));
+        let labels = self.factors.len() + usize::from(self.names_jobs());
+        text += &format!("\n{}", self.table(&listed, Some(width)).plain_in_parts(labels, width));
         text.extend(self.omission(listed.len()).map(|note| paragraph("", &note, width)));
         text += &titled_list("Why", self.reasons(&listed), width);
         text += &titled_list("Findings", &self.findings, width);

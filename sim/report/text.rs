@@ -1,6 +1,7 @@
 //! Users' text made safe for terminals, spreadsheets and Markdown, and the tables that hold it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle, Width};
 use itertools::Itertools;
@@ -59,6 +60,19 @@ impl Table {
             column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least)));
         }
         table.trim_fmt() + "\n"
+    }
+
+    /// As [`Table::plain`], but in several parts if it is too wide. Each repeats the first `labels` columns.
+    pub(super) fn plain_in_parts(&self, labels: usize, width: u16) -> String {
+        let part = |own: Range<usize>| self.columns(|column| column < labels || own.contains(&column));
+        let (mut parts, mut start) = (Vec::new(), labels);
+        for column in labels + 1..self.header.len() {
+            if part(start..column + 1).natural_width() > width.into() {
+                parts.push(part(start..column));
+                start = column;
+            }
+        }
+        parts.iter().chain([&part(start..self.header.len())]).map(|part| part.plain(width)).join("\n")
     }
 
     /// A Markdown table, with every cell escaped.
@@ -206,6 +220,15 @@ mod tests {
     #[test]
     fn markdown_keeps_text_as_text() {
         assert_eq!(markdown("<b>&|*\n"), "&lt;b&gt;&amp;\\|\\* ");
+    }
+
+    #[test]
+    fn a_table_that_is_too_wide_comes_in_parts() {
+        let table = Table::of(["name", "a", "b", "c"], [["x", "1000", "2000", "3000"]]);
+        assert_eq!(table.plain_in_parts(1, 22), table.plain(22));
+        let parts = table.plain_in_parts(1, 21);
+        let rows = parts.lines().filter(|line| line.starts_with('x')).collect_vec();
+        assert_eq!(rows, ["x     1000  2000", "x     3000"]);
     }
 
     #[test]

@@ -9,6 +9,8 @@ use super::scale::{Axis, extent};
 use crate::results::Outcome;
 
 const SHADES: f64 = 24.0;
+/// Past this ratio of highest to lowest, shades follow the logarithm.
+const WIDE_RANGE: f64 = 8.0;
 /// Past this many cells, neighbours of one colour are drawn, and hovered, as one.
 const MOST_SEPARATE: usize = 900;
 const TALLEST_CELL: f64 = 150.0;
@@ -44,9 +46,11 @@ impl HeatMap {
         let (low, high) = extent(working.filter_map(|cell| cell.value));
         let troubles = self.cells.iter().map(|cell| cell.outcome).filter(|outcome| *outcome != Outcome::Ok);
         let troubles = troubles.unique().sorted_by_key(|outcome| (outcome.runs(), *outcome)).collect_vec();
+        // Evenly, a wide range would leave most cells one shade.
+        let warp = |value: f64| if low > 0.0 && high > WIDE_RANGE * low { (value / low).ln() } else { value };
         // A spread of a few per cent must not look like the whole scale.
-        let spread = (high - low).max(high.abs() * 0.1).max(f64::MIN_POSITIVE);
-        let tone = |value: f64| shade(((value - low) / spread * SHADES).round() / SHADES);
+        let spread = (warp(high) - warp(low)).max(warp(high).abs() * 0.1).max(f64::MIN_POSITIVE);
+        let tone = |value: f64| shade(((warp(value) - warp(low)) / spread * SHADES).round() / SHADES);
         let colour = |cell: &Cell| match troubles.iter().position(|outcome| *outcome == cell.outcome) {
             Some(rank) => trouble(cell.outcome, rank),
             None => tone(cell.value.unwrap_or(low)),

@@ -48,6 +48,7 @@ impl Chart {
         let mut title = format!("Of a {whole} {owner}, tasks get {heap} of heap");
         let mut keys =
             vec![(GREY, "JVM and framework"), (SKY, "network"), (BLUE, "managed"), (GREEN, "task heap")];
+        keys.retain(|(colour, _)| *colour != BLUE || process.memory.managed > Bytes::ZERO);
         let mut note = EXACT.to_owned();
         if stranded > Bytes::ZERO {
             title += &format!(", and idle slots strand {stranded} of managed memory");

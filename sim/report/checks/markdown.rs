@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::{Complaint, causes, complaints, moves, overview, tally};
+use super::{Complaint, Detail, causes, complaints, moves, overview, tally};
 use crate::report::chart::{Axis, Caption, Chart, Curve};
 use crate::report::output::{file_name, first_free};
 use crate::report::text::{markdown, one_line};
@@ -28,8 +28,9 @@ fn code(text: &str) -> String {
 /// The answer, what is wrong, and every rule: for a pull request or a job's summary.
 pub fn summary(checks: &Checks) -> String {
     let complaint = |complaint: Complaint| {
-        let details = complaint.details().into_iter().map(|(label, text, is_command)| {
-            format!("- {}: {}", capitalized(label), if is_command { code(text) } else { markdown(text) })
+        let details = complaint.details().into_iter().map(|(label, detail)| match detail {
+            Detail::Words(words) => format!("- {}: {}", capitalized(label), markdown(words)),
+            Detail::Command(command) => format!("- {}: {}", capitalized(label), code(command)),
         });
         format!("**{}**\n\n{}\n", markdown(&complaint.headline), details.format("\n"))
     };

@@ -102,22 +102,17 @@ fn application(explained: &Explained) -> Value {
 }
 
 fn process<Memory: Serialize>(process: Option<&Process<Memory>>) -> Value {
-    let mut pools = Map::new();
-    let mut object = json!({"memory": null, "requested": null, "granted": null, "jvm_args": null});
-    if let Some(process) = process {
-        object = json!(process);
-        // `memory` holds sizes only.
-        for (name, value) in object["memory"].as_object().cloned().into_iter().flatten() {
-            if value.is_boolean() {
-                object[name] = value;
-            } else {
-                pools.insert(name, value);
-            }
-        }
-        object["memory"] = pools.into();
-        object["java"] = process.jvm.java.into();
-        object["collector"] = json!(process.jvm.collector);
-    }
+    let Some(process) = process else {
+        return json!({"memory": null, "requested": null, "granted": null, "jvm_args": null});
+    };
+    let mut object = json!(process);
+    // `memory` holds sizes only, so its flags move up a level.
+    let fields = object["memory"].as_object().cloned().unwrap_or_default().into_iter();
+    let (flags, sizes): (Map<_, _>, Map<_, _>) = fields.partition(|(_, value)| value.is_boolean());
+    flags.into_iter().for_each(|(name, flag)| object[name] = flag);
+    object["memory"] = sizes.into();
+    object["java"] = process.jvm.java.into();
+    object["collector"] = json!(process.jvm.collector);
     object
 }
 
@@ -164,33 +159,34 @@ impl Change {
 }
 
 pub fn changes(before: &Explanation, after: &Explanation) -> Vec<Change> {
-    let (old, new) = (figures(before), figures(after));
+    const TOLD_ELSEWHERE: [&str; 5] = ["version", "basis", "jvm_args", "limit", "nodes"];
     // Where either is refused, the outcome says all: the other's figures have nothing to be compared with.
-    let both_resolve =
-        before.applications.iter().chain(&after.applications).all(|it| it.deployment.setup.is_some());
-    let is_told_elsewhere = |name: &str| {
-        ["version", "basis", "jvm_args", "limit", "nodes"].iter().any(|part| name.split('.').contains(part))
+    let mut applications = before.applications.iter().chain(&after.applications);
+    let both_resolve = applications.all(|explained| explained.deployment.setup.is_some());
+    let is_compared = |name: &&String| {
+        !name.split('.').any(|part| TOLD_ELSEWHERE.contains(&part))
+            && (both_resolve || name.ends_with("outcome"))
     };
-    let names = old
-        .keys()
-        .chain(new.keys())
-        .unique()
-        .filter(|name| !is_told_elsewhere(name) && (both_resolve || name.ends_with("outcome")));
-    let value =
-        |figures: &IndexMap<String, Value>, name| figures.get::<String>(name).cloned().unwrap_or_default();
-    let figures =
-        names.map(|name| Change { name: name.clone(), from: value(&old, name), to: value(&new, name) });
-
-    let used = |explanation: &Explanation| -> IndexMap<String, String> {
-        let used = explanation.settings.iter().filter(|it| it.is_flinks && it.status == Status::Used);
-        // Old releases write "not set" as -1.
-        let used = used.filter(|it| it.setting.value != "-1");
-        used.map(|it| (it.setting.key.clone(), it.setting.value.clone())).collect()
-    };
-    let later = used(after);
-    let defaults = used(before).into_iter().filter_map(|(name, from)| {
-        let to = later.get(&name).filter(|to| !flink::same_value(&from, to))?;
-        Some(Change { to: json!(to), from: json!(from), name })
+    let (old, new) = (figures(before), figures(after));
+    let figures = old.keys().chain(new.keys()).unique().filter(is_compared).filter_map(|name| {
+        let [from, to] = [&old, &new].map(|figures| figures.get(name).cloned().unwrap_or_default());
+        (from != to).then(|| Change { name: name.clone(), from, to })
     });
-    figures.filter(|change| change.from != change.to).chain(defaults).collect()
+    let later = keys_in_use(after);
+    let defaults = keys_in_use(before).into_iter().filter_map(|(name, from)| {
+        let to = later.get(name).filter(|to| !flink::same_value(from, to))?;
+        Some(Change { name: name.into(), from: json!(from), to: json!(to) })
+    });
+    figures.chain(defaults).collect()
+}
+
+fn keys_in_use(explanation: &Explanation) -> IndexMap<&str, &str> {
+    let used = explanation
+        .settings
+        .iter()
+        .filter(|explained| explained.is_flinks && explained.status == Status::Used);
+    // Old releases write "not set" as -1.
+    used.map(|explained| (&*explained.setting.key, &*explained.setting.value))
+        .filter(|(_, value)| *value != "-1")
+        .collect()
 }

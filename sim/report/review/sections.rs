@@ -158,7 +158,7 @@ fn growth(name: &str, job: &JobResult) -> String {
             format!("{name} has no room to grow: its load peaks at {load}, and it can sustain {most}")
         }
         _ if job.streaming => format!(
-            "{name} is given no load, and runs as fast as it can: {}",
+            "{name} has no limit on its load, and runs as fast as it can: {}",
             cell(job, Metric::ThroughputRps)
         ),
         (_, Some(full)) if full < 1.0 => format!(

@@ -48,7 +48,11 @@ fn no_color_leaves_nothing_coloured() {
 
 #[test]
 fn a_table_fits_the_terminal() {
-    let shown = on_a_terminal(&folder(), "", "run s.toml --vary flink.slots=2,8 2>/dev/null");
+    let shown = on_a_terminal(
+        &folder(),
+        "",
+        "run s.toml --vary flink.slots=2,8 --vary flink.taskmanager_memory=1g,4g --vary cluster.nodes=3,4 2>/dev/null",
+    );
     assert!(shown.contains("outcome") && shown.lines().all(|line| line.chars().count() <= 80), "{shown}");
 }
 

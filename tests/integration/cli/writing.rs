@@ -8,8 +8,7 @@ use crate::support::{Folder, Output};
 
 /// Minutes of work, which only a command that stops early gets through.
 const ENDLESS: &str = "run s.toml --vary flink.slots=1..1000 --vary seed=1..1000 --format csv --out o";
-const RULE: &str =
-    "format = 1\nclaim = 'Fast'\nscenarios = ['s.toml']\n[[assert]]\nthat = 'taskmanagers > 0'";
+const RULE: &str = "format = 1\nclaim = 'Fast'\nscenarios = ['s.toml']\nsweep.seed = '1..9'\n[[assert]]\nthat = 'taskmanagers > 0'";
 
 /// Each writes at least one file of over 1 KiB into `o`.
 const WRITERS: [&str; 7] = [
