@@ -30,7 +30,6 @@ mod resource;
 mod sharing;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use activity::{Activity, Watch};
 use queue::Queue;
@@ -136,7 +135,7 @@ pub struct Engine<E> {
     dirty: Vec<ResourceId>,
     stale: Vec<Key>,
     /// Watched activities whose rate may have changed since the caller was told.
-    watched: BTreeSet<Key>,
+    watched: Vec<Key>,
     /// Room for levelling one resource, kept to save allocations.
     wants: Vec<(f64, f64)>,
 }
@@ -161,7 +160,7 @@ impl<E: Copy> Engine<E> {
             batch: Vec::new(),
             dirty: Vec::new(),
             stale: Vec::new(),
-            watched: BTreeSet::new(),
+            watched: Vec::new(),
             wants: Vec::new(),
         }
     }
@@ -252,7 +251,6 @@ impl<E: Copy> Engine<E> {
             return;
         }
         let slot = activity.0.slot;
-        self.watched.remove(&activity.0);
         self.alight(slot);
         self.relink(slot, &[]);
         self.completions.remove(Due::Activity(slot).item());
@@ -263,12 +261,15 @@ impl<E: Copy> Engine<E> {
     /// has changed or was first set since the last call. Only activities started with [`Engine::start_watched`] are listed.
     pub fn settle(&mut self, changed: &mut Vec<E>) {
         self.solve();
-        while let Some(key) = self.watched.pop_first() {
-            let activity = &mut self.activities[key.slot];
-            let rate = activity.rate;
-            if !matches!(activity.watch, Watch::Told(told) if told == rate || (told / rate - 1.0).abs() < ROUNDING)
-            {
-                activity.watch = Watch::Told(rate);
+        self.watched.sort_unstable();
+        for key in self.watched.drain(..) {
+            let Some(activity) = self.activities.get_mut(key.slot).filter(|found| found.order == key.order)
+            else {
+                continue;
+            };
+            activity.unreported = false;
+            if !activity.watch.knows(activity.rate) {
+                activity.watch = Watch::Told(activity.rate);
                 changed.push(activity.done);
             }
         }

@@ -1,8 +1,8 @@
 //! One activity, and how it is tied to its resources and untied.
 
 use super::queue::{rank, ranked_number};
-use super::resource::{BALANCE, Resource, User};
-use super::{Demand, Engine, ResourceId};
+use super::resource::{Resource, User};
+use super::{Demand, Engine, ROUNDING, ResourceId};
 use crate::units::Instant;
 
 /// A demand, and where the activity is among that resource's users.
@@ -32,6 +32,8 @@ pub(super) struct Activity<E> {
     /// Whether it is on the engine's list of activities whose rate must be worked out again.
     pub stale: bool,
     pub watch: Watch,
+    /// Whether it is on the engine's list of watched activities to report.
+    pub unreported: bool,
 }
 
 /// What the caller has been told of an activity's rate.
@@ -40,6 +42,12 @@ pub(super) enum Watch {
     Off,
     Untold,
     Told(f64),
+}
+
+impl Watch {
+    pub fn knows(self, rate: f64) -> bool {
+        matches!(self, Self::Told(told) if told == rate || (told / rate - 1.0).abs() < ROUNDING)
+    }
 }
 
 impl<E> Activity<E> {
@@ -57,6 +65,7 @@ impl<E> Activity<E> {
             links: Vec::new(),
             ride: None,
             stale: false,
+            unreported: false,
             watch,
         }
     }
@@ -117,7 +126,7 @@ impl<E: Copy> Engine<E> {
 
     /// Replaces an activity's links. Those that name the same resources in the same order are changed in place.
     pub(super) fn relink(&mut self, slot: usize, demands: &[Demand]) {
-        self.set_rate(slot, 0.0);
+        let rate = self.activities[slot].loading_rate();
         let mut links = std::mem::take(&mut self.activities[slot].links);
         let demands = demands.iter().filter(|demand| demand.per_unit != 0.0);
         let kept =
@@ -127,27 +136,30 @@ impl<E: Copy> Engine<E> {
         {
             let resource = &mut self.resources[link.resource.index()];
             resource.users.swap_remove(link.position);
+            resource.shift_load(-rate * link.per_unit, self.now, link.resource, &mut self.dirty);
             match resource.users.get(link.position) {
                 Some(moved) if moved.activity == slot => links[moved.link].position = link.position,
                 Some(moved) => self.activities[moved.activity].links[moved.link].position = link.position,
-                None if resource.users.is_empty() => resource.user_load = 0.0,
                 None => {}
             }
         }
-        for (index, &Demand { resource, per_unit, streams }) in demands.enumerate() {
+        links.reserve(demands.clone().count() - kept);
+        for (index, &Demand { resource: id, per_unit, streams }) in demands.enumerate() {
             debug_assert!(
                 per_unit.is_finite() && per_unit > 0.0 && streams > 0.0,
                 "{per_unit} on {streams} streams"
             );
-            let users = &mut self.resources[resource.index()].users;
+            let resource = &mut self.resources[id.index()];
             let user = User { activity: slot, link: index, per_unit, streams };
+            let before = links.get(index).map_or(0.0, |link| link.per_unit);
             if let Some(link) = links.get_mut(index) {
-                users[link.position] = user;
+                resource.users[link.position] = user;
                 (link.per_unit, link.streams) = (per_unit, streams);
             } else {
-                links.push(Link { resource, position: users.len(), per_unit, streams });
-                users.push(user);
+                links.push(Link { resource: id, position: resource.users.len(), per_unit, streams });
+                resource.users.push(user);
             }
+            resource.shift_load(rate * (per_unit - before), self.now, id, &mut self.dirty);
         }
         self.activities[slot].links = links;
     }
@@ -163,12 +175,7 @@ impl<E: Copy> Engine<E> {
         let change = activity.loading_rate() - before;
         for link in &activity.links {
             let resource = &mut self.resources[link.resource.index()];
-            resource.advance(self.now);
-            resource.user_load += change * link.per_unit;
-            if !resource.dirty && resource.is_unbalanced(BALANCE) {
-                resource.dirty = true;
-                self.dirty.push(link.resource);
-            }
+            resource.shift_load(change * link.per_unit, self.now, link.resource, &mut self.dirty);
         }
     }
 
@@ -177,6 +184,9 @@ impl<E: Copy> Engine<E> {
         let ride = self.alight(slot).map(|demand| (demand.resource, demand.per_unit));
         let activity = &self.activities[slot];
         let rest = activity.work_left(self.now);
+        if rest.abs() < activity.work * ROUNDING {
+            return;
+        }
         for (resource, per_unit) in
             activity.links.iter().map(|link| (link.resource, link.per_unit)).chain(ride)
         {

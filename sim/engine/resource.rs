@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Capacity;
 use super::queue::ranked_number;
+use super::{Capacity, ResourceId};
 use crate::units::{Instant, Seconds};
 
 /// A load this close to the total, as a share of it, counts as equal to it.
@@ -74,6 +74,20 @@ impl Resource {
                 self.served += self.level * (now - self.since).0;
             }
             self.since = now;
+        }
+    }
+
+    /// Adds to its users' load, and lists it as `id` if that leaves its level wrong.
+    pub fn shift_load(&mut self, by: f64, now: Instant, id: ResourceId, dirty: &mut Vec<ResourceId>) {
+        if by == 0.0 {
+            return;
+        }
+        self.advance(now);
+        // Starting afresh sheds the rounding errors.
+        self.user_load = if self.users.is_empty() { 0.0 } else { self.user_load + by };
+        if !self.dirty && self.is_unbalanced(BALANCE) {
+            self.dirty = true;
+            dirty.push(id);
         }
     }
 

@@ -78,8 +78,8 @@ impl<E: Copy> Engine<E> {
             (activity.allowed, activity.bottleneck, activity.stale) = (rate, bottleneck, false);
             let due = activity.since + time_for(activity.work, rate);
             self.completions.set(Due::Activity(key.slot).item(), due, 0);
-            if activity.watch != Watch::Off {
-                self.watched.insert(key);
+            if activity.watch != Watch::Off && !std::mem::replace(&mut activity.unreported, true) {
+                self.watched.push(key);
             }
         }
     }

@@ -66,10 +66,13 @@ pub fn recommend(scenario: &Scenario, application: Option<&str>) -> Result<Recom
         .iter()
         .filter(|(_, other)| other.passed().is_some() && other.sizing.shape != trial.sizing.shape);
     let others = others.unique_by(|(space, other)| (space.hardware.clone(), other.sizing.shape.slots));
-    answer.alternatives =
-        others.take(ALTERNATIVES).map(|(space, other)| propose(space, other)).try_collect()?;
-    answer.smaller = space.smaller(&trial)?;
-    answer.frontier = space.frontier(&trial, most_nodes)?;
+    let others = others.take(ALTERNATIVES).collect_vec();
+    let proposals = || others.par_iter().map(|(space, other)| propose(space, other)).collect::<Vec<_>>();
+    let (alternatives, (smaller, frontier)) = rayon::join(proposals, || {
+        rayon::join(|| space.smaller(&trial), || space.frontier(&trial, most_nodes))
+    });
+    (answer.alternatives, answer.smaller, answer.frontier) =
+        (alternatives.into_iter().try_collect()?, smaller?, frontier?);
     answer.basis = space.deploy(&trial)?.basis(Some(&goal), cautions(&space, &trial, &best.choice))?;
     answer.verdict = verdict(&best, &answer.current, space.tariff());
     answer.best = Some(best);
@@ -117,11 +120,12 @@ pub(super) fn check(subject: &Subject, goal: &Goal) -> Result<(), Problems> {
 /// The best of each space, the best first.
 fn solve<'a>(spaces: &[Space<'a>]) -> Result<Vec<Found<'a>>, Problems> {
     let solve_one = |space: &Space<'a>| {
-        let pinned = space.clone().solve()?;
         if !space.has_pins() {
-            return Ok(pinned);
+            return space.clone().solve();
         }
-        let free = Space::new(space.subject.clone(), space.goal, space.hardware.clone(), true).solve()?;
+        let free = Space::new(space.subject.clone(), space.goal, space.hardware.clone(), true);
+        let (pinned, free) = rayon::join(|| space.clone().solve(), || free.solve());
+        let (pinned, free) = (pinned?, free?);
         let pays = |(_, free): &Found<'_>| match (free.passed(), pinned.as_ref()) {
             (Some(cost), Some((_, pinned))) => {
                 pinned.passed().is_none_or(|pinned| cost.amount() < pinned.amount() * (1.0 - WORTH_UNPINNING))
@@ -129,7 +133,7 @@ fn solve<'a>(spaces: &[Space<'a>]) -> Result<Vec<Found<'a>>, Problems> {
             (None, Some((_, pinned))) => free.beats(pinned),
             (_, None) => true,
         };
-        Ok::<_, Problems>(free.filter(pays).or(pinned))
+        Ok(free.filter(pays).or(pinned))
     };
     let found: Vec<_> = spaces.par_iter().map(solve_one).collect();
     let mut found: Vec<_> = found.into_iter().flatten_ok().try_collect()?;

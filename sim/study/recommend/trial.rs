@@ -135,8 +135,10 @@ impl Space<'_> {
     /// Tries the shape and memory of `sizing`, dividing that memory anew while the results suggest a better way.
     pub fn try_dividing(&self, mut sizing: Sizing) -> Result<Option<Trial>, Problems> {
         let mut percents = self.least_managed()..MOST_MANAGED_PERCENT + 1;
-        let mut best = None;
-        for _ in 0..MOST_ADJUSTMENTS {
+        let (mut best, mut tried) = (None, Vec::new());
+        // A pool that is too small, and the next that does not fit, would otherwise take turns.
+        while tried.len() < MOST_ADJUSTMENTS && !tried.contains(&sizing) {
+            tried.push(sizing.clone());
             let Some(trial) = self.try_exactly(sizing.clone())? else { break };
             let next = self.adjust(&trial, &mut percents);
             // The later of two equal trials has the better division.

@@ -129,7 +129,7 @@ impl World<'_> {
                 } else if price.reading / time > DOMINANT {
                     Cause::Shortage
                 } else {
-                    Cause::Thread(site.slowest_vertex)
+                    Cause::Thread(site.slowest.vertex)
                 };
             }
         }

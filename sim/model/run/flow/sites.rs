@@ -18,9 +18,8 @@ pub struct Site {
     pub host: TaskManagerId,
     /// Of all its subtasks together.
     pub work: Work,
-    /// Of the subtask whose thread takes longest, and its vertex.
-    pub slowest: Work,
-    pub slowest_vertex: usize,
+    /// The subtask whose thread takes longest.
+    pub slowest: Thread,
     /// The CPU time of the subtask that takes most.
     pub hottest: Seconds,
     pub tasks: f64,
@@ -28,13 +27,22 @@ pub struct Site {
     pub exchanged: Volume,
 }
 
+/// The parts of a subtask's [`Work`] that its thread spends time on.
+#[derive(Clone, Copy, Default)]
+pub struct Thread {
+    pub vertex: usize,
+    pub cpu: Seconds,
+    pub wait: Seconds,
+    pub awaited_io: Volume,
+    pub random_reads: f64,
+}
+
 impl Site {
     pub fn new(host: TaskManagerId) -> Self {
         Self {
             host,
             work: Work::default(),
-            slowest: Work::default(),
-            slowest_vertex: 0,
+            slowest: Thread::default(),
             hottest: Seconds::ZERO,
             tasks: 0.0,
             exchanged: Volume::ZERO,
@@ -46,7 +54,8 @@ impl Site {
         self.tasks += count as f64;
         self.hottest = self.hottest.max(work.cpu);
         if work.cpu + work.wait >= self.slowest.cpu + self.slowest.wait {
-            (self.slowest, self.slowest_vertex) = (*work, vertex);
+            let Work { cpu, wait, awaited_io, random_reads, .. } = *work;
+            self.slowest = Thread { vertex, cpu, wait, awaited_io, random_reads };
         }
     }
 
@@ -62,7 +71,10 @@ impl Site {
 
     /// Makes the unit `factor` times as large.
     pub fn scale(&mut self, factor: f64) {
-        (self.work, self.slowest) = (self.work * factor, self.slowest * factor);
+        self.work = self.work * factor;
+        let thread = &mut self.slowest;
+        (thread.cpu, thread.wait) = (thread.cpu * factor, thread.wait * factor);
+        (thread.awaited_io, thread.random_reads) = (thread.awaited_io * factor, thread.random_reads * factor);
         (self.hottest, self.exchanged) = (self.hottest * factor, self.exchanged * factor);
     }
 }
