@@ -29,11 +29,16 @@ pub enum SimulationError {
     /// Work remains, and nothing can move it.
     #[error("the run is stuck: {}", .0.join("; "))]
     Stuck(Vec<String>),
-    /// The run has more changes of state than the limit.
-    #[error(
-        "the run has more than {0} events; shorten `duration`, or lengthen the intervals of checkpoints, noise and failures"
-    )]
-    TooManyEvents(u64),
+    /// The run is past one of the stated limits.
+    #[error("the run has more than {most} {what}; {remedy}")]
+    TooLarge {
+        /// The limit.
+        most: u64,
+        /// What it counts.
+        what: &'static str,
+        /// How to get below it.
+        remedy: &'static str,
+    },
 }
 
 /// Runs the scenario to its end.

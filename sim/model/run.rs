@@ -5,17 +5,20 @@ mod cluster;
 mod flow;
 mod job;
 mod log;
+mod size;
 mod stream;
 mod summary;
 
 use std::ops::{Index, IndexMut};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::input::Simulation;
-use super::{Detail, SimulationError, offered};
+use super::input::{self, Simulation};
+use super::{Detail, SimulationError};
 use crate::engine::{Engine, Stuck, TimerId};
-use crate::results::Run;
+use crate::flink::{Refusal, Setup};
+use crate::results::{Limit, LimitKind, Run};
 use crate::units::{ApplicationId, Instant, NodeId, Seconds, id};
 use cluster::applications::Application;
 use cluster::machines::Machines;
@@ -24,9 +27,6 @@ use cluster::yarn::Yarn;
 use flow::Flows;
 use job::{JobRun, Phase, Step};
 use log::Log;
-
-/// A year with a checkpoint every two seconds stays below this.
-const MAX_EVENTS: u64 = 100_000_000;
 
 id!(pub JobId);
 id!(pub TaskManagerId);
@@ -92,7 +92,20 @@ pub enum Event {
 
 pub fn run(simulation: &Simulation, extent: Extent) -> Result<Run, SimulationError> {
     simulation.check().map_err(SimulationError::Invalid)?;
-    World::new(simulation, extent).run()
+    let resolve = |application: &input::Application| {
+        let refused = |refusal: Refusal| Limit {
+            kind: LimitKind::Config,
+            place: refusal.key,
+            message: refusal.message,
+        };
+        Setup::resolve(&application.flink, simulation.host()).map(Rc::new).map_err(refused)
+    };
+    let setups = simulation.applications.iter().map(resolve).collect_vec();
+    let with_setups = simulation.applications.iter().zip(&setups);
+    size::check_applications(
+        with_setups.filter_map(|(application, setup)| Some((application, setup.as_deref().ok()?))),
+    )?;
+    World::new(simulation, setups, extent).run()
 }
 
 struct World<'a> {
@@ -115,7 +128,7 @@ struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    fn new(simulation: &'a Simulation, extent: Extent) -> Self {
+    fn new(simulation: &'a Simulation, setups: Vec<Result<Rc<Setup>, Limit>>, extent: Extent) -> Self {
         let mut engine = Engine::new();
         let machines = Machines::new(simulation, &mut engine);
         let mut world = Self {
@@ -134,7 +147,9 @@ impl<'a> World<'a> {
             next_sample: Instant::NEVER,
             log: Log::default(),
         };
-        simulation.applications.iter().for_each(|application| world.add_application(application));
+        for (application, setup) in simulation.applications.iter().zip(setups) {
+            world.add_application(application, setup);
+        }
         if extent != Extent::Deploy {
             world.schedule_faults();
         }
@@ -142,41 +157,21 @@ impl<'a> World<'a> {
     }
 
     fn run(mut self) -> Result<Run, SimulationError> {
-        if self.periodic_events() > MAX_EVENTS as f64 {
-            return Err(SimulationError::TooManyEvents(MAX_EVENTS));
-        }
-        let mut handled = 0;
+        self.check_rhythms()?;
+        let (mut events, mut faults) = (0.0, 0.0);
         while !self.is_over() {
             let Some(first) = self.next_event()? else { break };
             let mut event = Some(first);
             while let Some(due) = event {
-                handled += 1;
-                if handled > MAX_EVENTS {
-                    return Err(SimulationError::TooManyEvents(MAX_EVENTS));
-                }
+                events += 1.0;
+                faults += f64::from(matches!(due, Event::RandomFault(..)));
+                size::EVENTS.check(events).and(size::FAULTS.check(faults))?;
                 self.handle(due);
                 event = self.engine.next_now();
             }
             self.settle();
         }
         Ok(self.results())
-    }
-
-    /// The events that the streams' rhythms alone will cause, so that a run with too many is refused before it begins.
-    fn periodic_events(&self) -> f64 {
-        let streams = self
-            .jobs
-            .iter()
-            .filter(|job| job.is_streaming() && job.plan.is_some() && self.extent != Extent::Deploy);
-        let periods = streams.flat_map(|job| {
-            let checkpoints = self.setup(job.application).checkpoints.map(|settings| {
-                settings.interval.max(self.simulation.constants.checkpoint_time + settings.min_pause) / 2.0
-            });
-            let loads = job.input.operators.iter().filter_map(|operator| operator.load.as_ref());
-            let faults = self.simulation.random_faults.iter().map(|faults| faults.every);
-            loads.flat_map(offered::periods).chain(checkpoints).chain(faults)
-        });
-        periods.map(|period| self.simulation.duration / period).sum()
     }
 
     /// Samples are taken on the way. They only read, so they change no result.

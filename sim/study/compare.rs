@@ -69,11 +69,7 @@ pub fn compare(
     let (mut sized, mut notes) = (Vec::new(), Vec::new());
     let current = subject.run(&subject.simulation, Detail::Full)?;
     let all = || strategies.iter().chain(&defaults);
-    let (applied, problems): (Vec<_>, Vec<_>) =
-        all().map(|strategy| apply(&subject, &current, strategy)).partition_result();
-    if !problems.is_empty() {
-        return Err(Problems(problems.into_iter().flat_map(|problems| problems.0).collect()));
-    }
+    let applied = Problems::gather(all().map(|strategy| apply(&subject, &current, strategy)))?;
     for (strategy, applied) in all().zip(applied) {
         match applied {
             Applied::Sized(subject) => sized.push((strategy, subject)),

@@ -31,11 +31,6 @@ pub(super) fn value(amount: impl Into<f64>, dimension: Dimension) -> Value {
     }
 }
 
-/// `1 slot`, `2 slots`.
-pub(super) fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// A scenario, and the one application in it that is being sized.
 #[derive(Clone)]
 pub(super) struct Subject {

@@ -14,7 +14,7 @@ use space::Space;
 pub(super) use trial::ORIGIN;
 use trial::Trial;
 
-use super::decision::{Subject, Tariff, counted};
+use super::decision::{Subject, Tariff};
 use crate::flink::Platform;
 use crate::formats::emit;
 use crate::model::input::Mode;
@@ -22,7 +22,7 @@ use crate::origin::{Problem, Problems};
 use crate::results::Metric;
 use crate::results::decision::{Choice, Proposal, Recommendation};
 use crate::scenario::{Goal, Scenario};
-use crate::units::Dimension;
+use crate::units::{Dimension, counted};
 
 const ALTERNATIVES: usize = 3;
 /// A change to the job's code, or one that its savepoints do not survive, must save more than this share.
@@ -112,9 +112,9 @@ pub(super) fn check(subject: &Subject, goal: &Goal) -> Result<(), Problems> {
         (goal.survive_nodes >= nodes, "`survive_nodes` would leave no node", "lower it, or allow more nodes"),
     ];
     let problems = faults.into_iter().filter(|(found, ..)| *found);
-    let problems =
-        problems.map(|(_, message, remedy)| Problem::new(goal.origin.clone(), message, remedy)).collect_vec();
-    if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }
+    Problems::unless_empty(
+        problems.map(|(_, message, remedy)| Problem::new(goal.origin.clone(), message, remedy)),
+    )
 }
 
 /// The best of each space, the best first.
@@ -197,7 +197,7 @@ fn cautions(space: &Space<'_>, trial: &Trial, choice: &Choice) -> Vec<String> {
     let cores: f64 = choice.jobs().filter_map(|job| job.metrics.get(Metric::CpuCores)).sum();
     let notes = [
         choice.cost.filter(|cost| cores > cost.vcores as f64).map(|cost| {
-            let (vcores, cores) = (counted(cost.vcores as u32, "vcore"), Metric::CpuCores.show(cores));
+            let (vcores, cores) = (counted(cost.vcores, "vcore"), Metric::CpuCores.show(cores));
             format!("It is granted {vcores} and keeps ~{cores} cores busy, so it counts on nodes that have cores to spare.")
         }),
         (!in_code.is_empty()).then(|| format!("Set these in the job's code, as no option can: {in_code}.")),

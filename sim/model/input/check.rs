@@ -33,6 +33,10 @@ impl Simulation {
         for group in &self.cluster.groups {
             group.check().map_err(within("node group", &group.name))?;
         }
+        require(
+            are_positive(self.random_faults.iter().map(|faults| faults.every.0)),
+            "`every` must be positive",
+        )?;
         let scripted = self.incidents.iter().map(|incident| (incident.fault, incident.at.0, incident.lasts));
         let random = self.random_faults.iter().map(|faults| (faults.fault, faults.every.0, faults.lasts));
         for (fault, time, lasts) in scripted.chain(random) {

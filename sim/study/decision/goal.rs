@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Subject, counted};
+use super::Subject;
 use crate::flink::Platform;
 use crate::model::Detail;
 use crate::model::input::{Mode, Simulation};
@@ -11,10 +11,11 @@ use crate::results::decision::Miss;
 use crate::results::{JobResult, Metric, Outcome, Run};
 use crate::scenario::Goal;
 use crate::study::node_loss::{losing, moment};
-use crate::units::{ApplicationId, Bytes, Dimension, Seconds};
+use crate::units::{ApplicationId, Bytes, Dimension, Seconds, counted};
 
 /// The goal must still be met with the workload's costs multiplied by this.
 pub const WORSE: f64 = 1.1;
+const WHEN_WORSE: &str = "with costs 10% worse";
 
 /// A missed goal, with what a search can learn from it.
 #[derive(Clone)]
@@ -68,11 +69,11 @@ fn as_given(subject: &Subject, goal: &Goal) -> Result<Option<Failure>, Problems>
 fn with_worse_costs(subject: &Subject, goal: &Goal) -> Result<(Run, Option<Failure>), Problems> {
     let (simulation, id) = (worse(&subject.simulation, subject.id), subject.id);
     let run = subject.run(&simulation, Detail::Summary)?;
-    let mut found = failure(&run, id, goal, "with costs 10% worse, ");
+    let mut found = failure(&run, id, goal, &format!("{WHEN_WORSE}, "));
     if goal.survive_nodes > 0
         && let (None, Some(at)) = (&found, moment(&simulation, &run))
     {
-        let condition = format!("with costs 10% worse and {} lost, ", counted(goal.survive_nodes, "node"));
+        let condition = format!("{WHEN_WORSE} and {} lost, ", counted(goal.survive_nodes, "node"));
         // The one run shows the headroom that is left afterwards, and the other the recovery.
         let disturbed =
             [on_fewer_nodes(&simulation, goal.survive_nodes), losing(&simulation, goal.survive_nodes, at)];
@@ -139,7 +140,7 @@ fn shortfalls(job: &JobResult, goal: &Goal) -> Vec<(f64, String)> {
     if goal.checkpoint_time.is_some()
         && let Some(failed @ 1.0..) = figure(Metric::CheckpointsFailed)
     {
-        found.push((1.0, format!("has {} time out", counted(failed as u32, "checkpoint"))));
+        found.push((1.0, format!("has {} time out", counted(failed, "checkpoint"))));
     }
     if goal.no_spill
         && let Some(spilled @ 1.0..) = figure(Metric::SpillBytes)
@@ -185,5 +186,5 @@ pub fn describe(subject: &Subject, goal: &Goal) -> String {
         (goal.survive_nodes > 0)
             .then(|| format!("survive the loss of {}", counted(goal.survive_nodes, "node"))),
     ];
-    format!("{}, also with costs 10% worse", parts.into_iter().flatten().join(", "))
+    format!("{}, also {WHEN_WORSE}", parts.into_iter().flatten().join(", "))
 }

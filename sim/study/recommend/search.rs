@@ -29,7 +29,7 @@ const LEADING_SHAPES: usize = 2;
 const NARROWED_BUSY: f64 = 0.7;
 
 /// The first number of the range for which `holds`, which must then stay true; one past its end if there is none.
-pub fn first(range: RangeInclusive<u32>, mut holds: impl FnMut(u32) -> bool) -> u32 {
+pub fn first_that(range: RangeInclusive<u32>, mut holds: impl FnMut(u32) -> bool) -> u32 {
     let (mut low, mut high) = (*range.start(), range.end() + 1);
     while low < high {
         let middle = low.midpoint(high);
@@ -64,8 +64,7 @@ impl Space<'_> {
             for total in ladder(range.0, range.1, ratio) {
                 let mut shapes = self.shapes(total, best.as_ref().filter(|_| pass > 0));
                 shapes.retain(|shape| tried.insert(*shape));
-                let to_beat =
-                    best.as_ref().map(Trial::distance).map(|(passed, gap, _)| (passed, gap * 0.99, false));
+                let to_beat = best.as_ref().map(|best| best.distance().less_a_step());
                 let (rest, leading) = shapes.split_at(shapes.len().saturating_sub(LEADING_SHAPES));
                 for shapes in [leading, rest] {
                     for trial in

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::search::first_that;
 use super::space::Space;
 use crate::flink::{self, Feature, Platform};
 use crate::model::input::{Job, Mode, Operator};
 use crate::results::sweep::Value;
-use crate::study::decision::{Settings, counted, value};
-use crate::units::{Bytes, Dimension};
+use crate::study::decision::{Settings, value};
+use crate::units::{Bytes, Dimension, counted};
 
 const MOST_SLOTS: &str = "slotmanager.number-of-slots.max";
 const FEWEST_SLOTS: &str = "slotmanager.number-of-slots.min";
@@ -70,8 +71,7 @@ impl Space<'_> {
     /// The parallelism that makes most of the shape; none if the jobs do not fit, or leave a whole TaskManager idle.
     pub fn parallelism(&self, shape: Shape) -> Option<u32> {
         let room = shape.total_slots() * shape.waves;
-        let widest =
-            super::search::first(1..=room.min(self.most_parallelism), |p| self.slots_for(p) > room) - 1;
+        let widest = first_that(1..=room.min(self.most_parallelism), |p| self.slots_for(p) > room) - 1;
         (widest > 0 && self.slots_for(widest) > room - shape.slots * shape.waves).then_some(widest)
     }
 

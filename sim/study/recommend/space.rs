@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::margins::harm;
-use super::search::first;
+use super::search::first_that;
 use super::sizing::{KEY_GROUPS, MOST_SUBTASKS, Shape, Sizing};
 use crate::flink::{Feature, Install, Name, Platform, Setup};
 use crate::model::input::{Mode, NodeGroup};
@@ -17,8 +17,9 @@ use crate::units::Bytes;
 /// Finer steps of TaskManager memory than this are not worth the search.
 const FINEST_STEP_MB: u64 = 128;
 const MOST_SLOTS: u32 = 256;
-/// The most slots of a TaskManager for each core of its node: for threads that compute, and for those that block.
-const SLOTS_PER_CORE: (u32, u32) = (2, 64);
+/// The most slots of a TaskManager for each core of its node, where threads compute and where they block.
+const BUSY_SLOTS_PER_CORE: u32 = 2;
+const BLOCKING_SLOTS_PER_CORE: u32 = 64;
 
 /// The deployments of one application on one set of nodes.
 #[derive(Clone)]
@@ -40,7 +41,8 @@ pub struct Space<'a> {
     /// Harm that even the roomiest TaskManager comes with.
     pub unavoidable: Vec<Code>,
     largest: Bytes,
-    jobmanager: (Bytes, u64),
+    jobmanager_memory: Bytes,
+    jobmanager_vcores: u64,
     /// The vcores that a TaskManager is granted, for each number of slots that Flink and YARN accept.
     vcores: BTreeMap<u32, u64>,
 }
@@ -57,7 +59,7 @@ impl<'a> Space<'a> {
 
         let mut operators = subject.application().jobs.iter().flat_map(|job| &job.operators);
         let blocks = operators.any(|operator| operator.wait > operator.cpu);
-        let slots_per_core = if blocks { SLOTS_PER_CORE.1 } else { SLOTS_PER_CORE.0 };
+        let slots_per_core = if blocks { BLOCKING_SLOTS_PER_CORE } else { BUSY_SLOTS_PER_CORE };
         let cores = most(|group| group.cores.max(group.vcores).into()) as u32;
         let most_slots = cores.saturating_mul(slots_per_core).min(MOST_SLOTS);
         let host = simulation.host();
@@ -69,7 +71,7 @@ impl<'a> Space<'a> {
             .collect();
         // If all are refused, a trial will say why.
         vcores.entry(1).or_insert(1);
-        let jobmanager = setups.first().map_or((Bytes::ZERO, 0), |setup| {
+        let (jobmanager_memory, jobmanager_vcores) = setups.first().map_or((Bytes::ZERO, 0), |setup| {
             let process = (setup.jobmanager.memory.process, 0);
             setup
                 .jobmanager
@@ -94,7 +96,8 @@ impl<'a> Space<'a> {
             own_key_groups,
             slots_per_core,
             largest,
-            jobmanager,
+            jobmanager_memory,
+            jobmanager_vcores,
             vcores,
         }
     }
@@ -149,24 +152,25 @@ impl<'a> Space<'a> {
     }
 
     pub fn larger_jobmanager(&self, sizing: &Sizing) -> Option<Bytes> {
-        let present = sizing.jobmanager.unwrap_or(self.jobmanager.0);
+        let present = sizing.jobmanager.unwrap_or(self.jobmanager_memory);
         Some((present * 2).min(self.largest)).filter(|larger| *larger > present)
     }
 
     /// The most steps of memory with which the shape fits the nodes and costs less than `bound`; may be zero.
     pub fn most_steps(&self, shape: Shape, bound: Option<&Cost>) -> u32 {
         let count = u64::from(self.with_spares(shape.taskmanagers));
-        let vcores = self.jobmanager.1 + count * self.vcores.get(&shape.slots).unwrap_or(&shape.slots.into());
+        let vcores =
+            self.jobmanager_vcores + count * self.vcores.get(&shape.slots).unwrap_or(&shape.slots.into());
         let too_much = |steps: u32| {
             let memory = self.step * steps.into();
             let cost = self.tariff().cost(
                 &self.subject.simulation.cluster,
-                self.jobmanager.0 + memory * count,
+                self.jobmanager_memory + memory * count,
                 vcores,
             );
             self.room_for(memory) < count || bound.is_some_and(|bound| !cost.is_below(bound))
         };
-        first(1..=(self.largest.0 / self.step.0) as u32, too_much) - 1
+        first_that(1..=(self.largest.0 / self.step.0) as u32, too_much) - 1
     }
 
     /// At most how many TaskManagers of this size the nodes hold beside the JobManager.
@@ -174,7 +178,7 @@ impl<'a> Space<'a> {
         let on = |free: Bytes| free.0 / memory.0;
         let all: u64 = self.groups().iter().map(|group| on(group.memory) * u64::from(group.nodes)).sum();
         let displaced =
-            |group: &NodeGroup| on(group.memory) - on(group.memory.saturating_sub(self.jobmanager.0));
+            |group: &NodeGroup| on(group.memory) - on(group.memory.saturating_sub(self.jobmanager_memory));
         all - self.groups().iter().map(displaced).min().unwrap_or(0)
     }
 }

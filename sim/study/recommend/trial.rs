@@ -38,6 +38,22 @@ pub struct Trial {
     network: Option<Bytes>,
 }
 
+/// How far a trial is from the goal, compared field by field.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Distance {
+    passed: Reverse<usize>,
+    gap: f64,
+    /// Of jobs that do not run, one that got its containers says more.
+    is_refused: bool,
+}
+
+impl Distance {
+    /// What a trial must be closer than to count as progress.
+    pub fn less_a_step(self) -> Self {
+        Self { gap: self.gap * 0.99, is_refused: false, ..self }
+    }
+}
+
 impl Trial {
     /// Its cost, if it meets the goal.
     pub fn passed(&self) -> Option<&Cost> {
@@ -48,12 +64,12 @@ impl Trial {
         self.failure.as_ref().map_or(0.0, |failure| failure.gap)
     }
 
-    /// How far it is from the goal, to sort by. Of jobs that do not run, one that got its containers says more.
-    pub fn distance(&self) -> (Reverse<usize>, f64, bool) {
-        self.failure.as_ref().map_or((Reverse(usize::MAX), 0.0, false), |failure| {
-            let refused = matches!(failure.job.outcome, Outcome::InvalidConfig | Outcome::Unschedulable);
-            (Reverse(failure.passed), failure.gap, refused)
-        })
+    pub fn distance(&self) -> Distance {
+        let Some(Failure { passed, gap, job, .. }) = &self.failure else {
+            return Distance { passed: Reverse(usize::MAX), gap: 0.0, is_refused: false };
+        };
+        let is_refused = matches!(job.outcome, Outcome::InvalidConfig | Outcome::Unschedulable);
+        Distance { passed: Reverse(*passed), gap: *gap, is_refused }
     }
 
     /// Cheaper if both meet the goal; otherwise closer to it.

@@ -170,12 +170,34 @@ fn the_jobmanager_grows_with_pairs_of_subtasks_up_to_1_12() {
 }
 
 #[test]
-fn a_run_with_too_many_events_is_refused_before_it_begins() {
-    let endless = super::simulation(
-        &[CLUSTER, STREAM],
-        &["duration=8000 h", "-Dexecution.checkpointing.interval=100 ms"],
-    );
-    assert!(matches!(simulate(&endless, Detail::Summary), Err(SimulationError::TooManyEvents(_))));
+fn a_run_past_a_limit_is_refused_before_it_begins() {
+    let faults = "[[event]]
+every = \"1 s\"
+slow = 0.5
+";
+    let operators: String = (0..700)
+        .map(|n| {
+            format!(
+                "[[job.operator]]
+name = \"o{n}\"
+kind = \"map\"
+inputs = \"read\"
+"
+            )
+        })
+        .collect();
+    for (more, changes, counted) in [
+        ("", &["duration=8000 h", "-Dexecution.checkpointing.interval=100 ms"][..], "events"),
+        (faults, &["job.job.submit_after=8000 h"], "random faults"),
+        ("", &["-Dslotmanager.redundant-taskmanager-num=100000000"], "TaskManagers"),
+        (&operators, &["flink.parallelism=32768"], "subtasks of operators"),
+    ] {
+        let refusal = simulate(&super::simulation(&[CLUSTER, STREAM, more], changes), Detail::Summary);
+        assert!(
+            matches!(refusal, Err(SimulationError::TooLarge { what, .. }) if what == counted),
+            "{counted}"
+        );
+    }
 }
 
 #[test]

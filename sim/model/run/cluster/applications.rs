@@ -13,7 +13,7 @@ use crate::model::input;
 use crate::model::run::job::{JobRun, Phase};
 use crate::model::run::log::Subject;
 use crate::model::run::{Event, Extent, JobId, TaskManagerId, World};
-use crate::results::{EventKind, Limit, LimitKind};
+use crate::results::{EventKind, Limit};
 use crate::units::{ApplicationId, Bytes, NodeId, Seconds, Volume};
 use crate::yarn::Container;
 
@@ -83,13 +83,8 @@ impl Application {
 }
 
 impl<'a> World<'a> {
-    pub fn add_application(&mut self, input: &'a input::Application) {
-        let (id, host) = (ApplicationId(self.applications.len()), self.simulation.host());
-        let setup = Setup::resolve(&input.flink, host).map(Rc::new).map_err(|refusal| Limit {
-            kind: LimitKind::Config,
-            place: refusal.key,
-            message: refusal.message,
-        });
+    pub fn add_application(&mut self, input: &'a input::Application, setup: Result<Rc<Setup>, Limit>) {
+        let id = ApplicationId(self.applications.len());
         let first_job = self.jobs.len();
         self.jobs.extend(input.jobs.iter().map(|job| JobRun::new(id, job, &setup)));
         let jobs: Vec<JobId> = (first_job..self.jobs.len()).map(JobId).collect();

@@ -1,0 +1,88 @@
+//! The limits of one run, checked before the work wherever that is possible.
+
+use super::cluster::yarn::wanted_taskmanagers;
+use super::{Extent, World};
+use crate::flink::Setup;
+use crate::model::input::{Application, Job, Mode};
+use crate::model::{SimulationError, offered};
+use crate::units::Instant;
+
+/// The most of something that a run may have.
+pub struct Bound {
+    most: u64,
+    what: &'static str,
+    remedy: &'static str,
+}
+
+/// A year with a checkpoint every two seconds stays below this.
+pub const EVENTS: Bound = Bound {
+    most: 100_000_000,
+    what: "events",
+    remedy: "shorten `duration`, or lengthen the intervals of checkpoints, bursts and noise",
+};
+pub const FAULTS: Bound =
+    Bound { most: 1_000_000, what: "random faults", remedy: "lengthen `every`, or shorten the run" };
+/// 500 operators at Flink's highest parallelism stay below this.
+const SUBTASKS: Bound = Bound {
+    most: 20_000_000,
+    what: "subtasks of operators",
+    remedy: "lower the parallelism, or merge operators that are chained",
+};
+const TASKMANAGERS: Bound = Bound {
+    most: 1_000_000,
+    what: "TaskManagers",
+    remedy: "lower slotmanager.number-of-slots.min or slotmanager.redundant-taskmanager-num, or hold fewer",
+};
+
+impl Bound {
+    pub fn check(&self, count: f64) -> Result<(), SimulationError> {
+        let Self { most, what, remedy } = *self;
+        if count > most as f64 { Err(SimulationError::TooLarge { most, what, remedy }) } else { Ok(()) }
+    }
+}
+
+/// What the applications would take memory for, counted before their jobs are planned.
+pub fn check_applications<'a>(
+    accepted: impl Iterator<Item = (&'a Application, &'a Setup)>,
+) -> Result<(), SimulationError> {
+    let (mut subtasks, mut taskmanagers) = (0.0, 0.0);
+    for (application, setup) in accepted {
+        let widths = |job: &'a Job| {
+            let rules = &setup.scheduling;
+            let adaptive = rules.adaptive_batch.as_ref().filter(|_| job.mode == Mode::Batch);
+            let default = adaptive.map_or(0, |adaptive| *adaptive.parallelism.end()).max(rules.parallelism);
+            job.operators
+                .iter()
+                .map(move |operator| operator.parallelism.or(job.parallelism).unwrap_or(default))
+        };
+        subtasks += application.jobs.iter().flat_map(widths).map(f64::from).sum::<f64>();
+        let slots = application.jobs.iter().filter_map(|job| widths(job).max()).reduce(u32::saturating_add);
+        taskmanagers += f64::from(wanted_taskmanagers(setup, slots.unwrap_or(setup.scheduling.parallelism)));
+    }
+    SUBTASKS.check(subtasks).and(TASKMANAGERS.check(taskmanagers))
+}
+
+impl World<'_> {
+    /// The events that rhythms alone will cause. How long a bounded job takes shows only as it runs.
+    pub fn check_rhythms(&self) -> Result<(), SimulationError> {
+        let simulation = self.simulation;
+        let (mut events, mut end) = (0.0, Instant::START);
+        for job in self.jobs.iter().filter(|job| job.plan.is_some() && self.extent != Extent::Deploy) {
+            let submitted = simulation.applications[job.application.0].arrival + job.input.submit_after;
+            if !job.is_streaming() {
+                end = end.max(submitted);
+                continue;
+            }
+            end = end.max(submitted + simulation.duration);
+            // A checkpoint is at least two events.
+            let checkpoints = self.setup(job.application).checkpoints.map(|settings| {
+                settings.interval.max(simulation.constants.checkpoint_time + settings.min_pause) / 2.0
+            });
+            let loads = job.input.sources().filter_map(|source| source.load.as_ref());
+            let periods = loads.flat_map(offered::periods).chain(checkpoints);
+            events += periods.map(|period| simulation.duration / period).sum::<f64>();
+        }
+        let faults = simulation.random_faults.iter().map(|faults| (end - Instant::START) / faults.every);
+        EVENTS.check(events).and(FAULTS.check(faults.sum()))
+    }
+}
