@@ -256,6 +256,7 @@ def stream_rocksdb() -> list[Spec]:
         base.at("p2-s2-m2048", 2, 2, managed(2048)),
         base.at("p2-s8-m512", 2, 8, managed(512)),
         base.at("p2-s2-m128", 2, 2, managed(128)),
+        base.at("p2-s2-m0", 2, 2, managed(0)),
         base.at("p2-s2-m512", 2, 2, managed(512), warmup_s=10).again(),
         base.at("p2-s2-m512", 2, 2, managed(512)).again(3),
     ]

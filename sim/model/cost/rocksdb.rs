@@ -28,7 +28,12 @@ impl Memory {
         let Some(budget) = budget.map(Bytes::volume) else {
             return Self { read: OWN_CACHE.volume(), write: OWN_WRITE_BUFFER.volume(), shard: None };
         };
+        if budget == Volume::ZERO {
+            // Flink runs on with an empty cache, and RocksDB takes a limit of zero on its write buffers as none.
+            return Self { read: Volume::ZERO, write: OWN_WRITE_BUFFER.volume(), shard: Some(Volume::ZERO) };
+        }
         let read = budget * (1.0 - write_buffer_ratio);
+        // Flink gives write buffers two thirds of their ratio, and RocksDB flushes at seven eighths of that.
         let write = budget * (2.0 * write_buffer_ratio / 3.0 * 7.0 / 8.0);
         Self { read: read * share, write: write * share, shard: Some(read / CACHE_SHARDS) }
     }

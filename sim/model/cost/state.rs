@@ -5,8 +5,7 @@ use super::{Work, rocksdb};
 use crate::flink::StateBackend;
 use crate::model::input::{Kind, Operator};
 use crate::model::plan::Graph;
-use crate::results::{Limit, LimitKind};
-use crate::units::{Bytes, Instant, Volume};
+use crate::units::{Instant, Volume};
 
 /// An operator's serialized state at a given time, with a window full.
 pub fn state_size(operator: &Operator, now: Instant) -> Volume {
@@ -26,11 +25,11 @@ pub(super) fn shares_of_slot(graph: &Graph, now: Instant) -> Vec<f64> {
 
 impl Costing<'_> {
     /// What each record costs in the state of operator `id`, of which the subtask holds `share`.
-    pub(super) fn state_access(&self, cost: &mut TaskCost, id: usize, share: f64) -> Result<Work, Limit> {
+    pub(super) fn state_access(&self, cost: &mut TaskCost, id: usize, share: f64) -> Work {
         let operator = &self.graph.job.operators[id];
         let (state, size) = (operator.state, state_size(operator, self.now));
         if size <= Volume::ZERO && state.churn.is_none() {
-            return Ok(Work::default());
+            return Work::default();
         }
         let record = self.graph.traffic[id].size_in;
         let access = state.access.unwrap_or(match (operator.kind, operator.keys.count) {
@@ -40,20 +39,12 @@ impl Costing<'_> {
         });
         let StateBackend::RocksDb { budget, managed, write_buffer_ratio } = self.setup.state else {
             let churn = state.churn.unwrap_or(access * self.constants.state_churn);
-            return Ok(Work { churn, ..Work::default() });
+            return Work { churn, ..Work::default() };
         };
-        if managed && budget == Some(Bytes::ZERO) {
-            let message = format!(
-                "`{}` keeps its state in RocksDB, whose cache and write buffers come from managed memory, \
-                 and there is none; raise the managed fraction",
-                operator.name
-            );
-            return Err(Limit { kind: LimitKind::ManagedMemory, place: operator.name.clone(), message });
-        }
         let memory = rocksdb::Memory::new(budget, write_buffer_ratio, self.shares_of_slot[id]);
         if managed {
             cost.press(memory.pressure(size * share), id);
         }
-        Ok(memory.per_record(self.constants, &operator.keys, size * share, access))
+        memory.per_record(self.constants, &operator.keys, size * share, access)
     }
 }

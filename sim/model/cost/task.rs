@@ -137,7 +137,7 @@ impl Costing<'_> {
                 ..Work::default()
             };
             if graph.is_streaming() {
-                let state = self.state_access(&mut cost, id, vertex.state_shares[subtask])?;
+                let state = self.state_access(&mut cost, id, vertex.state_shares[subtask]);
                 *cost.stage(0) += (own + state) * taken;
             } else if gathers(operator) {
                 self.gather(&mut cost, &Intake { operator: id, subtask, inputs: &inputs, own })?;

@@ -208,9 +208,12 @@ fn failures_that_leave_no_time_to_catch_up_are_lagging() {
 }
 
 #[test]
-fn rocksdb_needs_some_managed_memory() {
-    let changes = ["-Dstate.backend.type=rocksdb", "work.state=1 GiB", "flink.managed_fraction=0"];
-    assert_ends(&[CLUSTER, STREAM], &changes, Outcome::InsufficientManagedMemory, LimitKind::ManagedMemory);
+fn rocksdb_crawls_on_without_managed_memory() {
+    let with =
+        |fraction| job(&[CLUSTER, STREAM], &["-Dstate.backend.type=rocksdb", "work.state=8 GiB", fraction]);
+    let (none, some) = (with("flink.managed_fraction=0"), with("flink.managed_fraction=0.4"));
+    assert_eq!((none.outcome, none.limit.kind), (Outcome::Ok, LimitKind::ManagedMemory));
+    assert!(figure(&none, Metric::ThroughputRps) < figure(&some, Metric::ThroughputRps) / 10.0);
 }
 
 #[test]

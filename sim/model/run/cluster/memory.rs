@@ -127,7 +127,7 @@ impl World<'_> {
         } else {
             (Outcome::OutOfMemory, "exhausts the heap")
         };
-        let message = format!("{live} of live data {cause}: {usable} of -Xmx {size} is usable; {remedy}");
+        let message = format!("~{live} of live data {cause}: {usable} of -Xmx {size} is usable; {remedy}");
         Some(Failure::new(outcome, LimitKind::Heap, self.taskmanager_name(id), message))
     }
 
@@ -138,7 +138,7 @@ impl World<'_> {
             (taskmanager.resident(&self.simulation.constants), taskmanager.holding.native);
         (self.simulation.yarn.kills_over_memory && resident > granted.volume()).then(|| {
             let message = format!(
-                "YARN kills the container: the process takes {resident} of its {granted}, with {native} of native memory that Flink does not bound; raise the JVM overhead or cutoff, or bound RocksDB"
+                "YARN kills the container: the process takes ~{resident} of its {granted}, with {native} of native memory that Flink does not bound; raise the JVM overhead or cutoff, or bound RocksDB"
             );
             Failure::new(Outcome::ContainerKilled, LimitKind::NativeMemory, self.taskmanager_name(id), message)
         })
@@ -149,7 +149,7 @@ impl World<'_> {
         let (files, size) = (self.machines[node].files, self.machines[node].kind.disk_size?);
         (files > size.volume()).then(|| {
             let message = format!(
-                "{files} of spill, shuffle and state files do not fit a disk of {size}; add nodes or disk"
+                "~{files} of spill, shuffle and state files do not fit a disk of {size}; add nodes or disk"
             );
             Failure::new(Outcome::DiskFull, LimitKind::Disk, format!("node {}", node.0 + 1), message)
         })
@@ -182,7 +182,7 @@ impl World<'_> {
         if taskmanager.life == Life::Up && !taskmanager.flows.is_empty() {
             let (heap, timeout) = (taskmanager.heap, taskmanager.setup.recovery.heartbeat_timeout);
             let message = format!(
-                "a full collection of {} pauses for {}, and heartbeats time out after {timeout}; use smaller TaskManagers, G1 or RocksDB",
+                "a full collection of ~{} pauses for ~{}, and heartbeats time out after {timeout}; use smaller TaskManagers, G1 or RocksDB",
                 heap.live, heap.full_pause
             );
             self.kill(

@@ -78,7 +78,7 @@ impl World<'_> {
                 ""
             };
             let message = format!(
-                "{} subtasks need {live} of the JobManager's heap, which is {heap}{why}",
+                "{} subtasks need ~{live} of the JobManager's heap, which is {heap}{why}",
                 plan.graph.tasks()
             );
             self.end_job(

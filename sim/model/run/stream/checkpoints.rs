@@ -125,7 +125,7 @@ impl World<'_> {
             "use incremental checkpoints, a faster store or a longer time-out"
         };
         let message = format!(
-            "a checkpoint times out after {}: its barriers take {barriers} and it has {bytes} to upload; {remedy}",
+            "a checkpoint times out after {}: its barriers take ~{barriers} and it has ~{bytes} to upload; {remedy}",
             settings.timeout
         );
         self.note(EventKind::CheckpointFailed, Subject::Job(job), Some(settings.timeout), || message.clone());

@@ -13,7 +13,7 @@ use crate::model::run::job::Phase;
 use crate::model::run::log::Subject;
 use crate::model::run::{Event, JobId, TaskManagerId, World};
 use crate::results::EventKind;
-use crate::units::{Instant, Seconds, Volume};
+use crate::units::{Bytes, Instant, Seconds, Volume};
 
 /// Growing state is stepped whenever it has grown by this share, and at most this often in a run.
 const GROWTH_DRIFT: f64 = 0.02;
@@ -93,7 +93,7 @@ impl World<'_> {
             homes.entry(host).and_modify(|home| {
                 home.slots += 1.0;
                 match setup.state {
-                    StateBackend::RocksDb { budget: None, .. } => {
+                    StateBackend::RocksDb { budget: None | Some(Bytes::ZERO), .. } => {
                         home.fixed.native += constants.rocksdb_unbounded_memory * instances
                     }
                     StateBackend::RocksDb { budget: Some(budget), managed: true, .. } if instances > 0.0 => {

@@ -68,7 +68,7 @@ impl World<'_> {
                 (
                     LimitKind::Gc,
                     format!(
-                        "{} garbage collection takes much of the time, with {live} live in a heap of {}{wide}",
+                        "{} garbage collection takes much of the time, with ~{live} live in a heap of {}{wide}",
                         jvm.collector, jvm.heap
                     ),
                 )
@@ -78,7 +78,7 @@ impl World<'_> {
                 place = graph.job.operators[operator].name.clone();
                 let message = match (graph.is_streaming(), pressure > 0.0) {
                     (true, true) => format!(
-                        "RocksDB misses its cache: `{place}` has {pressure:.1} times the state that its share of a slot's managed memory holds"
+                        "RocksDB misses its cache: `{place}` has ~{pressure:.1} times the state that its share of a slot's managed memory holds"
                     ),
                     (true, false) => "RocksDB misses its cache".into(),
                     (false, _) => "spilling takes much of the time".into(),
@@ -147,7 +147,7 @@ impl World<'_> {
         let (name, application) = (&run.input.operators[operator].name, &self.applications[run.application]);
         let setup = self.setup(run.application);
         let mut spill = format!(
-            "`{name}` spills {spilled}: it needs {pressure:.2} times what a slot's {} of managed memory holds",
+            "`{name}` spills ~{spilled}: it needs ~{pressure:.2} times what a slot's {} of managed memory holds",
             setup.taskmanager.memory.managed_per_slot
         );
         let busiest = application
@@ -195,7 +195,7 @@ impl World<'_> {
                 LimitKind::Failure,
                 run.input.name.clone(),
                 format!(
-                    "fails too often to keep up with {peak}, although it can take {most} between failures"
+                    "fails too often to keep up with {peak}, although it can take ~{most} between failures"
                 ),
             ),
             Some(peak) if peak <= most && outcome == Outcome::Ok => {
@@ -207,21 +207,23 @@ impl World<'_> {
                 (
                     LimitKind::OfferedLoad,
                     source,
-                    format!("keeps up with {peak}; the limit is {most}, where {why}"),
+                    format!("keeps up with {peak}; the limit is ~{most}, where {why}"),
                 )
             }
             Some(peak) if outcome == Outcome::Ok => (
                 limit.kind,
                 limit.place,
                 format!(
-                    "falls behind at the peak of {peak} and catches up; the limit is {most}, where {why}"
+                    "falls behind at the peak of {peak} and catches up; the limit is ~{most}, where {why}"
                 ),
             ),
-            Some(peak) => (limit.kind, limit.place, format!("takes {most} of {peak}: {why}")),
+            Some(peak) => (limit.kind, limit.place, format!("takes ~{most} of {peak}: {why}")),
         };
         if run.failures.restarts > 0 {
-            message +=
-                &format!("; restarts: {}, with {} of downtime", run.failures.restarts, run.failures.downtime);
+            message += &format!(
+                "; restarts: {}, with ~{} of downtime",
+                run.failures.restarts, run.failures.downtime
+            );
         }
         Limit { kind, place, message }
     }
