@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::options::OutputFile;
-use super::{Error, Status, note, progress_bar};
+use super::{Error, Status, note, progress_bar, warn};
 use crate::formats::rest::{Client, Recorder};
 use crate::origin::{Origin, Problem};
 use crate::report::output::{Replace, write_file};
@@ -50,9 +50,9 @@ pub fn run(args: Args) -> Result<Status, Error> {
     bar.finish_and_clear();
 
     write_file(path, recorded.text.as_bytes(), replace)?;
-    recorded.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+    recorded.warnings.iter().for_each(warn);
     note(format!(
-        "Wrote {}: {} of {}.\nNext: slotsim import --capture {0} -o job.toml",
+        "wrote {0}, with {1} of {2}; next: slotsim import --capture {0} -o job.toml",
         path.display(),
         counted(recorded.snapshots, "snapshot"),
         recorded.jobs.join(", "),

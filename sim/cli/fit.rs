@@ -4,11 +4,12 @@ use std::io;
 use std::path::PathBuf;
 
 use super::options::{Format, Layers, OutputFile};
-use super::{Error, Status, note, print};
+use super::{Error, Status, note, print, warn};
 use crate::formats::text::{self, Text};
+use crate::origin::{Origin, Problem};
 use crate::report::output::{Replace, write_file};
 use crate::report::text::{Table, csv_cell, terminal_width};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, builtin};
 use crate::study::draft::Draft;
 use crate::study::fit::{Fit, Residual, fit};
 use crate::study::import::write_options;
@@ -47,6 +48,17 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status, Error> {
     let (path, replace) = (&args.file.output, Replace::Nothing.or_force(args.file.force));
     replace.check(path)?;
+    if let Some(builtin) =
+        args.scenario.to_str().and_then(builtin::named).filter(|_| !args.scenario.is_file())
+    {
+        let remedy = format!("write it with `slotsim new {0}`, and fit {0}.toml", builtin.name);
+        return Err(Problem::new(
+            Origin::of_file(&args.scenario),
+            "is built in, and `fit` edits a file",
+            remedy,
+        )
+        .into());
+    }
     let (options, written) = (args.layers.options(), Text::read(&args.scenario, text::SMALL)?);
     let scenario = Scenario::parse(&written.content, &args.scenario, &options)?;
     let fit = fit(&scenario, &Text::read(&args.observed, text::SMALL)?, &args.free)?;
@@ -63,8 +75,8 @@ pub fn run(args: Args) -> Result<Status, Error> {
         Format::Json => print(format!("{:#}\n", serde_json::json!(fit)))?,
         Format::Csv => print(rows(&fit).map_err(io::Error::other)?)?,
     }
-    fit.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
-    note(format!("Wrote {}.", path.display()));
+    fit.warnings.iter().for_each(warn);
+    note(format!("wrote {}", path.display()));
     Ok(Status::Done)
 }
 

@@ -8,7 +8,6 @@ mod packing;
 use itertools::Itertools;
 
 use crate::flink::{self, Host, Install, Refusal, Setup, Version};
-use crate::formats::secrets;
 use crate::model;
 use crate::model::input::{Application, Simulation};
 use crate::origin::{Origin, Problem, Problems, Setting};
@@ -26,17 +25,8 @@ pub fn explain(scenario: &Scenario) -> Result<Explanation, Problems> {
 
     let mut findings = resolved.findings;
     findings.extend(keys::of_yarn(&simulation.yarn));
-    let plain = |setting| ExplainedSetting { setting, status: Status::Used, reason: None, is_flinks: false };
-    let mut settings = resolved.settings.into_iter().map(plain).collect_vec();
     let first = &simulation.applications[0].flink;
-    if first.java.is_none() && settings.iter().all(|it| it.setting.key != "flink.java") {
-        let origin = Origin::Assumed(format!("usual with Flink {}", first.version).into());
-        settings.push(plain(Setting {
-            key: "flink.java".into(),
-            value: first.version.usual_java().to_string(),
-            origin,
-        }));
-    }
+    let mut settings = own_settings(resolved.settings, first);
     for (application, deployment) in simulation.applications.iter().zip(&run.deployments) {
         let usage = flink::usage(&application.flink, host);
         let mut own = keys::of_flink(&usage);
@@ -44,19 +34,11 @@ pub fn explain(scenario: &Scenario) -> Result<Explanation, Problems> {
         own.extend(deployment.setup.iter().flat_map(|setup| hazards::of(setup, &application.flink, host)));
         own.extend(deployment.findings.iter().cloned());
         findings.extend(named(own, application, simulation));
-        let prefix = if simulation.applications.len() > 1 {
-            format!("application.{}.flink.config.", application.name)
-        } else {
-            String::new()
+        let prefix = match simulation.applications.len() {
+            1 => String::new(),
+            _ => format!("application.{}.flink.config.", application.name),
         };
-        settings.extend(usage.into_iter().map(|(setting, usage)| {
-            let setting = Setting {
-                key: format!("{prefix}{}", setting.key),
-                value: secrets::hide(&setting.key, &setting.value),
-                ..setting
-            };
-            keys::explained(setting, usage)
-        }));
+        settings.extend(usage.into_iter().map(|(setting, usage)| keys::explained(&prefix, setting, usage)));
     }
     let (logged, differences) = logs::compare(scenario.logs(), first, run.deployments[0].setup.as_ref());
     findings.extend(differences);
@@ -83,6 +65,17 @@ pub fn explain(scenario: &Scenario) -> Result<Explanation, Problems> {
         findings: findings.into_iter().unique().collect(),
         logged,
     })
+}
+
+/// The scenario's fields and Hadoop's keys, and the Java release where none is given.
+fn own_settings(mut settings: Vec<Setting>, install: &Install) -> Vec<ExplainedSetting> {
+    const JAVA: &str = "flink.java";
+    if install.java.is_none() && settings.iter().all(|setting| setting.key != JAVA) {
+        let origin = Origin::Assumed(format!("usual with Flink {}", install.version).into());
+        settings.push(Setting { key: JAVA.into(), value: install.version.usual_java().to_string(), origin });
+    }
+    let used = |setting| ExplainedSetting { setting, status: Status::Used, reason: None, is_flinks: false };
+    settings.into_iter().map(used).collect()
 }
 
 /// The explanation of a scenario that was read under `version`. Inputs that it cannot read are its answer.
@@ -123,7 +116,7 @@ fn named(mut findings: Vec<Finding>, application: &Application, simulation: &Sim
 }
 
 /// What Flink would start if YARN had no limits, with nothing granted.
-fn as_requested(install: &Install, host: Host<'_>) -> Option<Setup> {
+pub(super) fn as_requested(install: &Install, host: Host<'_>) -> Option<Setup> {
     let yarn = &host.yarn.without_limits();
     let mut setup = Setup::starting(install, Host { yarn, largest_node: None, ..host })?;
     (setup.taskmanager.granted, setup.jobmanager.granted) = (None, None);

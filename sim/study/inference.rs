@@ -46,7 +46,7 @@ pub struct Known {
 
 /// A scenario, and what its reader should know.
 #[derive(Clone, Debug)]
-pub struct Inferred {
+pub(super) struct Inferred {
     /// The scenario, without the options that it was calibrated under.
     pub draft: Draft,
     /// How well it reproduces the run, and what had to be assumed.
@@ -61,7 +61,7 @@ const RECORD_AGAIN: &str =
     "record it again and leave the file as it is written, or write the scenario by hand";
 
 /// Infers the scenario of one recorded job. `options` say what else is known about that run.
-pub fn infer(recording: &Recording, known: &Known, options: &Options) -> Result<Inferred, Problems> {
+pub(super) fn infer(recording: &Recording, known: &Known, options: &Options) -> Result<Inferred, Problems> {
     let job = choose(recording, known.job.as_deref())?;
     let seen = Observation::new(recording, job)?;
     let facts = Facts::gather(recording, &seen, options)?;

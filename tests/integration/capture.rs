@@ -10,9 +10,8 @@ use std::fs;
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
-use crate::support::{Output, slotsim_in};
+use crate::support::{Folder, Output};
 
 const LOOKUP: &str = "stream-lookup/p10-s30";
 /// Real Flink's throughput with that job at parallelism 30.
@@ -66,53 +65,32 @@ fn is_job(reply: &Value) -> bool {
     route(reply).starts_with("/jobs/") && route(reply).matches('/').count() == 2
 }
 
-/// A folder to run commands in.
-struct Desk(TempDir);
+/// The commands that these tests run, in a folder where the scenario is `job.toml`.
+trait Desk {
+    fn exits(&self, status: i32, line: &str) -> Output;
 
-impl Desk {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+    /// Imports `capture.jsonl`.
+    #[track_caller]
+    fn import(&self, status: i32, options: &str) -> Output {
+        self.exits(status, &format!("import --capture capture.jsonl --force -o job.toml {options}"))
     }
 
     #[track_caller]
-    fn exits(&self, status: i32, args: &[&str]) -> Output {
-        let output = slotsim_in(self.0.path(), args);
-        assert_eq!(output.status, status, "{}{}", output.stdout, output.stderr);
-        output
-    }
-
-    /// Imports `capture.jsonl` as `job.toml`.
-    #[track_caller]
-    fn import(&self, status: i32, more: &[&str]) -> Output {
-        self.exits(
-            status,
-            &[&["import", "--capture", "capture.jsonl", "--force", "-o", "job.toml"], more].concat(),
-        )
-    }
-
-    /// The result of `job.toml` with these options.
-    #[track_caller]
-    fn result(&self, options: &[&str]) -> Value {
-        self.exits(
-            0,
-            &[&["run", "job.toml", "--format", "json", "--set", "replications=1"], options].concat(),
-        )
-        .json()[0]
-            .take()
+    fn result(&self, options: &str) -> Value {
+        self.exits(0, &format!("run job.toml --format json --set replications=1 {options}")).json()[0].take()
     }
 
     #[track_caller]
     fn throughput(&self, parallelism: u32) -> f64 {
-        self.result(&["-D", &format!("parallelism.default={parallelism}")])["throughput_rps"]
-            .as_f64()
-            .unwrap()
+        self.result(&format!("-D parallelism.default={parallelism}"))["throughput_rps"].as_f64().unwrap()
+    }
+}
+
+impl Desk for Folder {
+    #[track_caller]
+    fn exits(&self, status: i32, line: &str) -> Output {
+        let output = self.attempt(line);
+        assert_eq!(output.status, status, "{}{}", output.stdout, output.stderr);
+        output
     }
 }

@@ -6,19 +6,14 @@ mod findings;
 use serde_json::{Value, json};
 
 use crate::formats::hadoop::site;
-use crate::support::{Output, slotsim, slotsim_in};
+use crate::support::{Folder, Output};
 
 const SESSION: &str = "yarn-session.sh -n 4 -s 64 -jm 5000 -tm 50000 -d";
 const MIB: u64 = 1 << 20;
 
 /// Runs `explain` on words as a shell would split them, in a folder that holds `files`.
 fn run_with(files: &[(&str, &str)], words: &str) -> Output {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        std::fs::write(folder.path().join(name), text).unwrap();
-    }
-    let words = shlex::split(&format!("explain {words}")).unwrap();
-    slotsim_in(folder.path(), &words.iter().map(String::as_str).collect::<Vec<_>>())
+    Folder::holding(files).attempt(&format!("explain {words}"))
 }
 
 #[track_caller]
@@ -286,15 +281,7 @@ fn several_applications_are_each_explained_and_a_case_can_be_chosen() {
 
 #[test]
 fn csv_has_figures_settings_and_findings() {
-    let output = slotsim(&[
-        "explain",
-        "-D",
-        "taskmanager.memory.process.size=2048m",
-        "-D",
-        "job.note==1+1",
-        "--format",
-        "csv",
-    ]);
+    let output = run_with(&[], "-D taskmanager.memory.process.size=2048m -D job.note==1+1 --format csv");
     for row in [
         "figure,taskmanager.memory.jvm_heap,697932173,",
         "setting,job.note,'=1+1,'-D; unknown",

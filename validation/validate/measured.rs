@@ -1,4 +1,4 @@
-//! Predicts every measured run from its family's calibration capture alone.
+//! Predicts every measured run from its family's calibration run alone: from its capture, and from its archive.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,14 +9,18 @@ use serde::Deserialize;
 use slotsim::formats::rest::Recording;
 use slotsim::formats::text::{LARGE, Text};
 use slotsim::model::{Detail, simulate};
+use slotsim::origin::Problems;
 use slotsim::results::{JobResult, Metric, Outcome};
 use slotsim::scenario::{Options, Scenario};
-use slotsim::study::inference::{Known, infer};
+use slotsim::study::import::import;
+use slotsim::study::inference::Known;
 use slotsim::study::median;
 use slotsim::units::Volume;
 
 /// These families vary only how a job starts, and their job is that of `stream-lookup`.
 const START_ONLY: [&str; 2] = ["network-buffers", "slot-placement"];
+/// Of the machine in `machine.json`.
+const CORES: &str = "2";
 
 /// A `run.json`.
 #[derive(Deserialize)]
@@ -25,6 +29,7 @@ pub struct Run {
     pub run: String,
     pub calibration: bool,
     repeat_of: Option<String>,
+    flink_version: String,
     taskmanagers: u32,
     pub parallelism: u32,
     config: BTreeMap<String, serde_json::Value>,
@@ -38,6 +43,28 @@ pub struct Case {
     /// The first run, then its repeats.
     pub runs: Vec<Run>,
     pub predicted: JobResult,
+    pub from_archive: JobResult,
+}
+
+impl Run {
+    /// Its settings, as a user would give them.
+    fn options(&self) -> Options {
+        let text = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let defines = self.config.iter().map(|(key, value)| (key.clone(), text(value))).collect();
+        Options { defines, ..Options::default() }
+    }
+
+    /// The scenarios from its capture and from its archive, which is told the cores and what else it lacks.
+    fn import(&self, folder: &Path) -> Result<[String; 2], Problems> {
+        let known = Known { job: None, state_size: self.job["state_payload_bytes"].as_f64().map(Volume) };
+        let capture = Recording::from_capture(&Text::read(&folder.join("capture.jsonl"), LARGE)?)?;
+        let archive = Recording::from_archive(&Text::read(&folder.join("archive.json"), LARGE)?)?;
+        let sets = vec![("cluster.cores".into(), CORES.into())];
+        let told = Options { flink: Some(self.flink_version.clone()), sets, ..self.options() };
+        let scenario =
+            |recording, options| import(&self.family, options, Some((recording, &known))).map(|it| it.text);
+        Ok([scenario(&capture, &Options::default())?, scenario(&archive, &told)?])
+    }
 }
 
 impl Case {
@@ -56,7 +83,12 @@ impl Case {
 
     /// The median of the runs' figures and the predicted one, which is zero if the job was predicted to fail.
     pub fn pair(&self, metric: Metric) -> Option<(f64, f64)> {
-        let predicted = self.predicted.metrics.get(metric).filter(|_| self.predicted.outcome.runs());
+        self.beside(&self.predicted, metric)
+    }
+
+    /// The same for any prediction.
+    pub fn beside(&self, result: &JobResult, metric: Metric) -> Option<(f64, f64)> {
+        let predicted = result.metrics.get(metric).filter(|_| result.outcome.runs());
         Some((median(self.repeats(metric))?, predicted.unwrap_or(0.0)))
     }
 
@@ -86,13 +118,7 @@ pub fn predict(folder: &Path) -> Result<Vec<Case>, Box<dyn std::error::Error>> {
         for path in entries(&family)? {
             let run: Run = serde_json::from_str(&fs::read_to_string(path.join("run.json"))?)?;
             if run.calibration {
-                let recording = Recording::from_capture(&Text::read(&path.join("capture.jsonl"), LARGE)?)?;
-                let known =
-                    Known { job: None, state_size: run.job["state_payload_bytes"].as_f64().map(Volume) };
-                scenarios.insert(
-                    run.family.clone(),
-                    infer(&recording, &known, &Options::default())?.draft.to_string(),
-                );
+                scenarios.insert(run.family.clone(), run.import(&path)?);
             }
             let key = (run.family.clone(), run.repeat_of.as_ref().unwrap_or(&run.run).clone());
             configurations.entry(key).or_default().push(run);
@@ -102,15 +128,14 @@ pub fn predict(folder: &Path) -> Result<Vec<Case>, Box<dyn std::error::Error>> {
     let mut cases = Vec::new();
     for ((family, _), runs) in configurations {
         let source = if START_ONLY.contains(&family.as_str()) { "stream-lookup" } else { &family };
-        let text = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let options = Options {
-            defines: runs[0].config.iter().map(|(key, value)| (key.clone(), text(value))).collect(),
-            sets: vec![("flink.taskmanagers".into(), runs[0].taskmanagers.to_string())],
-            ..Options::default()
-        };
-        let scenario = Scenario::parse(&scenarios[source], Path::new(source), &options)?;
-        let predicted = simulate(&scenario.simulation()?, Detail::Summary)?.jobs.remove(0);
-        cases.push(Case { runs, predicted });
+        let sets = vec![("flink.taskmanagers".into(), runs[0].taskmanagers.to_string())];
+        let options = Options { sets, ..runs[0].options() };
+        let [predicted, from_archive] =
+            scenarios[source].each_ref().map(|text| -> Result<_, Box<dyn std::error::Error>> {
+                let scenario = Scenario::parse(text, Path::new(source), &options)?;
+                Ok(simulate(&scenario.simulation()?, Detail::Summary)?.jobs.remove(0))
+            });
+        cases.push(Case { runs, predicted: predicted?, from_archive: from_archive? });
     }
     Ok(cases)
 }

@@ -71,6 +71,20 @@ pub fn targets(cases: &[Case], published: &[Series]) -> Vec<Target> {
     );
     hold("Stream throughput: mean error, against a third of the linear rule's", mean(streams), linear / 3.0);
     hold("Batch run time: median error", median(pairs(Metric::RuntimeS).map(error)).unwrap_or(f64::NAN), 0.2);
+    for (name, metric, limit) in
+        [("stream throughput", Metric::ThroughputRps, 0.06), ("batch run time", Metric::RuntimeS, 0.2)]
+    {
+        let counted =
+            unseen(cases).filter(|case| metric == Metric::RuntimeS || POOLED.contains(&case.family()));
+        let errors =
+            counted.filter_map(|case| case.beside(&case.from_archive, metric)).map(error).collect_vec();
+        hold(
+            &format!("From an archive, {name}: median error"),
+            median(errors.clone()).unwrap_or(f64::NAN),
+            limit,
+        );
+        hold(&format!("From an archive, {name}: largest error"), largest(errors), 0.5);
+    }
 
     let ended_otherwise = |case: &Case| Some(case.outcome()? != case.predicted.outcome);
     hold(

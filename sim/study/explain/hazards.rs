@@ -62,7 +62,7 @@ impl Hazards<'_> {
         }
         while bad.abs_diff(good) > 1 {
             let middle = bad.midpoint(good);
-            *if holds(middle) { &mut good } else { &mut bad } = middle;
+            (bad, good) = if holds(middle) { (bad, middle) } else { (middle, good) };
         }
         Some(format!("{}={}", name.key(version), name.size_text(version, Bytes::mib(good))))
     }
@@ -73,6 +73,7 @@ impl Hazards<'_> {
             return None;
         }
         let wanted = LEAST_HEAP_PER_SLOT * 2;
+        // Far enough for any usual share of the other pools.
         let bound = self.setup.taskmanager_container + wanted * slots * 4;
         let larger = self.nearest_size(bound, |setup| heap_for_tasks(setup) >= wanted * slots);
         let larger = larger.map_or("use a larger TaskManager".into(), |size| {
@@ -94,16 +95,20 @@ impl Hazards<'_> {
     fn uncompressed_heap(&self) -> Option<Finding> {
         let jvm = &self.setup.taskmanager.jvm;
         let limit = jvm.collector.compressed_reference_limit();
-        (limit < jvm.heap && jvm.heap < UNCOMPRESSED_BREAK_EVEN).then(|| {
-            let message = format!(
-                "the heap of {} is just past the {} up to which the JVM compresses pointers, so every reference doubles and it may hold less than a smaller one",
-                mb(jvm.heap),
-                mb(limit)
-            );
-            let smaller = self.nearest_size(self.setup.taskmanager_container / 2, |setup| setup.taskmanager.jvm.heap <= limit);
-            let smaller = smaller.map_or("use a smaller heap".into(), |size| format!("{size} keeps them compressed"));
-            Finding::new(Code::UncompressedPointers, message, format!("{smaller}; or run two TaskManagers of half the size"))
-        })
+        if jvm.heap <= limit || jvm.heap >= UNCOMPRESSED_BREAK_EVEN {
+            return None;
+        }
+        let message = format!(
+            "the heap of {} is just past the {} up to which the JVM compresses pointers, so every reference \
+             doubles and it may hold less than a smaller one",
+            mb(jvm.heap),
+            mb(limit)
+        );
+        let smaller = self
+            .nearest_size(self.setup.taskmanager_container / 2, |setup| setup.taskmanager.jvm.heap <= limit)
+            .map_or("use a smaller heap".into(), |size| format!("{size} keeps them compressed"));
+        let remedy = format!("{smaller}; or run two TaskManagers of half the size");
+        Some(Finding::new(Code::UncompressedPointers, message, remedy))
     }
 
     fn cpu_cap(&self) -> Option<Finding> {
@@ -150,7 +155,8 @@ impl Hazards<'_> {
                 "the heap ({heap}), the direct-memory limit ({limit}), managed memory and metaspace leave {} of the container for threads and compiled code, so YARN may kill it",
                 mb(room)
             );
-            Finding::new(Code::NoNativeRoom, message, "keep taskmanager.memory.jvm-overhead.min at 192m or more, and -Xmx out of the JVM options")
+            let remedy = "keep taskmanager.memory.jvm-overhead.min at 192m or more, and -Xmx out of the JVM options";
+            Finding::new(Code::NoNativeRoom, message, remedy)
         })
     }
 
@@ -165,7 +171,8 @@ impl Hazards<'_> {
                 mb(container),
                 mb(process)
             );
-            Finding::new(Code::ContainerResized, message, "set one total only, or give jvm-overhead.min and .max the same value")
+            let remedy = "set one total only, or give jvm-overhead.min and .max the same value";
+            Finding::new(Code::ContainerResized, message, remedy)
         })
     }
 
@@ -185,7 +192,8 @@ impl Hazards<'_> {
                 mb(allowed),
                 mb(reserved)
             );
-            Finding::new(Code::VirtualMemoryLimit, message, "use a container of 2048 MB or more, or set yarn.nodemanager.vmem-check-enabled to false")
+            let remedy = "use a container of 2048 MB or more, or set yarn.nodemanager.vmem-check-enabled to false";
+            Finding::new(Code::VirtualMemoryLimit, message, remedy)
         })
     }
 }
@@ -197,6 +205,7 @@ fn replaced_heap<Memory>(title: &str, process: &Process<Memory>, derived: Bytes)
             mb(process.jvm.heap),
             mb(derived)
         );
-        Finding::new(Code::HeapOverridden, message, "take -Xmx and -Xms out of env.java.opts, and set Flink's memory options")
+        let remedy = "take -Xmx and -Xms out of env.java.opts, and set Flink's memory options";
+        Finding::new(Code::HeapOverridden, message, remedy)
     })
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::flink::{self, Usage};
-use crate::formats::{MOST_SHOWN, capped};
+use crate::formats::{MOST_SHOWN, capped, secrets};
 use crate::origin::Setting;
 use crate::results::explanation::{ExplainedSetting, Status};
 use crate::results::{Code, Finding};
@@ -54,7 +54,9 @@ pub fn of_yarn(yarn: &yarn::Config) -> Vec<Finding> {
     capped(yarn.idle_settings().into_iter().map(finding))
 }
 
-pub fn explained(setting: Setting, usage: Usage) -> ExplainedSetting {
+/// One of Flink's keys, with `prefix` before it.
+pub fn explained(prefix: &str, Setting { key, value, origin }: Setting, usage: Usage) -> ExplainedSetting {
+    let setting = Setting { key: format!("{prefix}{key}"), value: secrets::hide(&key, &value), origin };
     let (status, reason) = match usage {
         Usage::Used | Usage::BareNumber => (Status::Used, None),
         Usage::NoEffectOnSizing => (Status::NoEffectOnSizing, None),

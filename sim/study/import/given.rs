@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::flink::{Host, Install, Setup};
+use crate::flink::{Install, Setup};
 use crate::origin::{Origin, Problems};
 use crate::scenario::{Options, Resolved, Scenario};
 use crate::study::draft::Draft;
+use crate::study::explain::as_requested;
 use crate::units::Bytes;
 
 /// What errors call the scenario before it is saved.
@@ -35,8 +36,7 @@ impl<'a> Given<'a> {
 
     /// The processes, on nodes of any size; none if Flink refuses the settings.
     pub fn setup(&self) -> Option<Setup> {
-        let host = Host { yarn: &self.resolved.simulation.yarn, largest_node: None, cores: None };
-        Setup::resolve(self.install(), host).ok()
+        as_requested(self.install(), self.resolved.simulation.host())
     }
 
     /// Where a field of `[flink]` comes from, unless it is a default or an assumption.

@@ -8,13 +8,14 @@ use super::Basis::{Assumed, Inferred, Measured};
 use super::Sheet;
 use super::facts::Facts;
 use super::observation::Observation;
-use crate::flink::{Feature, Host, Name, Platform, Setup, Version};
+use crate::flink::{Feature, Name, Platform, Version};
 use crate::formats::rest::Recording;
 use crate::formats::{is_derived_size, sizing_part};
 use crate::jvm::Collector;
 use crate::model::deploy;
 use crate::model::input::Mode;
 use crate::origin::Problems;
+use crate::study::explain::as_requested;
 use crate::units::Bytes;
 
 /// A TaskManager's pools in `memoryConfiguration`, with the keys that set each exactly.
@@ -121,10 +122,7 @@ fn checkpoints(sheet: &mut Sheet, seen: &Observation, version: Version, config: 
 pub fn reconcile(sheet: &mut Sheet, seen: &Observation) -> Result<(), Problems> {
     let simulation = sheet.simulation()?;
     let deployment = deploy(&simulation).ok().and_then(|run| run.deployments.into_iter().next());
-    // What YARN would grant is not the question here.
-    let (host, install) = (simulation.host(), &simulation.applications[0].flink);
-    let setup =
-        Setup::starting(install, Host { yarn: &host.yarn.without_limits(), largest_node: None, ..host });
+    let setup = as_requested(&simulation.applications[0].flink, simulation.host());
     let setup = setup.as_ref();
 
     let pools = seen.hosts.listed.iter().find_map(|taskmanager| taskmanager.memory_configuration.as_ref());

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Desk, LOOKUP, LOOKUP_AT_30, archive, archived, edit};
-use crate::support::assert_near;
+use crate::support::{Folder, assert_near};
 
 /// An archive of Flink 1.9, which has no release and no configuration.
 const OLD: &str = "batch-sort-legacy/p20-s30-h4096-f07";
@@ -11,19 +11,18 @@ const OLD_CONF: &str = "taskmanager.heap.size: 4096m\ntaskmanager.numberOfTaskSl
 
 /// Imports `job.toml`, and returns what was said.
 #[track_caller]
-fn import(desk: &Desk, status: i32, replies: &[Value], options: &str) -> String {
-    desk.write("archive", archive(replies));
-    let words = format!("import --archive archive --force -o job.toml {options}");
-    desk.exits(status, &words.split_whitespace().collect::<Vec<_>>()).stderr
+fn import(desk: &Folder, status: i32, replies: &[Value], options: &str) -> String {
+    desk.write("archive", &archive(replies));
+    desk.exits(status, &format!("import --archive archive --force -o job.toml {options}")).stderr
 }
 
 #[test]
 fn an_archive_predicts_the_spill_the_lookup_and_the_lack_of_cores() {
-    let desk = Desk::new();
+    let desk = Folder::holding(&[]);
     import(&desk, 0, &archived("batch-sort/p20-s30-m1536"), "--set cluster.cores=2");
-    assert_near(desk.result(&[])["runtime_s"].as_f64().unwrap(), 16.315, 0.02);
-    assert_near(desk.result(&[])["spill_bytes"].as_f64().unwrap(), 928_546_816.0, 0.02);
-    assert_eq!(desk.result(&["-D", "taskmanager.numberOfTaskSlots=20"])["spill_bytes"], 0);
+    assert_near(desk.result("")["runtime_s"].as_f64().unwrap(), 16.315, 0.02);
+    assert_near(desk.result("")["spill_bytes"].as_f64().unwrap(), 928_546_816.0, 0.02);
+    assert_eq!(desk.result("-D taskmanager.numberOfTaskSlots=20")["spill_bytes"], 0);
     import(&desk, 0, &archived(LOOKUP), "--set cluster.cores=2");
     assert_near(desk.throughput(30), LOOKUP_AT_30, 0.05);
     import(&desk, 0, &archived("stream-cpu/p1-s8"), "--set cluster.cores=2");
@@ -32,44 +31,37 @@ fn an_archive_predicts_the_spill_the_lookup_and_the_lack_of_cores() {
 
 #[test]
 fn what_an_archive_does_not_show_is_asked_for_all_at_once() {
-    let desk = Desk::new();
+    let desk = Folder::holding(&[]);
     let said = import(&desk, 2, &archived(LOOKUP), "");
     assert!(said.contains("--set cluster.cores=N") && said.matches("remedy").count() == 1, "{said}");
     let said = import(&desk, 2, &archived(OLD), "");
     for option in ["cluster.cores=N", "--flink VERSION", "flink.slots=N", "flink.taskmanager_memory=SIZE"] {
         assert!(said.contains(option), "{said}");
     }
-    assert!(!desk.0.path().join("job.toml").exists());
+    assert!(!desk.path("job.toml").exists());
 }
 
 #[test]
 fn any_input_can_supply_it() {
-    let desk = Desk::new();
-    desk.write("flink-conf.yaml", OLD_CONF);
-    desk.write(
-        "jobmanager.log",
-        format!("Starting StandaloneSessionClusterEntrypoint (Version: 1.9.3)\n{}", logged(OLD_CONF)),
-    );
+    let logged =
+        OLD_CONF.replace(": ", ", ").replace("taskmanager.", "Loading configuration property: taskmanager.");
+    let log = format!("Starting StandaloneSessionClusterEntrypoint (Version: 1.9.3)\n{logged}");
+    let desk = Folder::holding(&[("flink-conf.yaml", OLD_CONF), ("jobmanager.log", &log)]);
     for options in [
         "--flink 1.9 --flink-conf .",
         "--log jobmanager.log",
         "--flink 1.9 --set flink.slots=30 --set flink.taskmanager_memory=4g",
     ] {
         import(&desk, 0, &archived(OLD), &format!("--set cluster.cores=2 {options}"));
-        let result = desk.result(&[]);
+        let result = desk.result("");
         assert_eq!(result["slots_total"], 30, "{options}");
         assert_near(result["runtime_s"].as_f64().unwrap(), 22.27, 0.02);
     }
 }
 
-fn logged(conf: &str) -> String {
-    conf.replace(": ", ", ").replace("taskmanager.", "Loading configuration property: taskmanager.")
-}
-
 #[test]
 fn hosts_without_taskmanagers_do_not_show_the_platform() {
-    let (desk, mut replies) = (Desk::new(), archived(OLD));
-    desk.write("flink-conf.yaml", OLD_CONF);
+    let (desk, mut replies) = (Folder::holding(&[("flink-conf.yaml", OLD_CONF)]), archived(OLD));
     for reply in &mut replies {
         *reply = reply.to_string().replace("localhost", "worker7").parse().unwrap();
     }
@@ -86,7 +78,8 @@ fn a_stream_with_counts_and_no_times_has_no_costs() {
         edit(reply, &mut |fields| fields.retain(|name, _| !name.starts_with("accumulated")));
     }
     assert!(
-        import(&Desk::new(), 2, &replies, "--set cluster.cores=2").contains("neither busy time nor CPU time")
+        import(&Folder::holding(&[]), 2, &replies, "--set cluster.cores=2")
+            .contains("neither busy time nor CPU time")
     );
 }
 
@@ -97,7 +90,7 @@ fn a_rate_past_every_limit_is_put_down_to_the_archive() {
         edit(reply, &mut |fields| drop(fields.insert("read-records".into(), i64::MAX.into())));
     }
     assert!(
-        import(&Desk::new(), 2, &replies, "--set cluster.cores=2")
+        import(&Folder::holding(&[]), 2, &replies, "--set cluster.cores=2")
             .contains("archive: shows a run that no scenario")
     );
 }

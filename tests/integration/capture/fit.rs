@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Desk;
-use crate::support::{Output, assert_near};
+use crate::support::{Folder, Output, assert_near};
 
 pub const SCENARIO: &str = r#"format = 1
 [cluster]  # ours
@@ -27,12 +27,9 @@ cpu = "50 ns"
 "#;
 
 #[track_caller]
-fn fit(status: i32, runs: &str, more: &[&str]) -> (Desk, Output) {
-    let desk = Desk::new();
-    desk.write("guess.toml", SCENARIO);
-    desk.write("runs.csv", runs);
-    let output = desk
-        .exits(status, &[&["fit", "guess.toml", "--observed", "runs.csv", "-o", "job.toml"], more].concat());
+fn fit(status: i32, runs: &str, options: &str) -> (Folder, Output) {
+    let desk = Folder::holding(&[("guess.toml", SCENARIO), ("runs.csv", runs)]);
+    let output = desk.exits(status, &format!("fit guess.toml --observed runs.csv -o job.toml {options}"));
     (desk, output)
 }
 
@@ -41,14 +38,14 @@ fn a_cost_and_an_overhead_are_recovered_and_predict_a_larger_cluster() {
     // 60 s + 1e9 × 8 µs on 4 threads a node, and one run that was disturbed.
     let runs =
         "cluster.nodes,flink.parallelism,runtime_s\n2,8,1060\n2,8,1060\n2,8,1900\n4,16,560\n8,32,310 s\n";
-    let (desk, output) = fit(0, runs, &["--format", "json"]);
+    let (desk, output) = fit(0, runs, "--format json");
     let report = output.json();
     assert_near(report["values"][0]["after"].as_f64().unwrap(), 8e-6, 0.03);
     assert_eq!(report["residuals"].as_array().unwrap().len(), 3);
     assert_eq!(report["warnings"], serde_json::json!([]));
     assert!(desk.read("job.toml").contains("# ours"));
 
-    let result = desk.result(&["--set", "cluster.nodes=40", "--set", "flink.parallelism=160"]);
+    let result = desk.result("--set cluster.nodes=40 --set flink.parallelism=160");
     assert_near(result["runtime_s"].as_f64().unwrap(), 110.0, 0.02);
     assert_eq!(result["workload"], "fitted");
     assert!(result.to_string().contains("beyond-measurement"));
@@ -56,22 +53,22 @@ fn a_cost_and_an_overhead_are_recovered_and_predict_a_larger_cluster() {
 
 #[test]
 fn one_configuration_cannot_tell_a_cost_from_an_overhead() {
-    let (_, output) = fit(0, "flink.parallelism,runtime_s\n8,100\n8,104\n", &[]);
+    let (_, output) = fit(0, "flink.parallelism,runtime_s\n8,100\n8,104\n", "");
     assert!(output.stderr.contains("cannot tell `job.scan.operator.read.cpu` and `job.scan.overhead` apart"));
     assert!(output.stdout.contains("Residual"));
 }
 
 #[test]
 fn only_what_is_named_is_tuned() {
-    let (desk, _) = fit(0, "flink.parallelism,runtime_s\n8,500\n", &["--free", "job.scan.overhead"]);
+    let (desk, _) = fit(0, "flink.parallelism,runtime_s\n8,500\n", "--free job.scan.overhead");
     assert!(desk.read("job.toml").contains("cpu = \"50 ns\""));
-    assert_near(desk.result(&["--set", "flink.parallelism=8"])["runtime_s"].as_f64().unwrap(), 500.0, 0.005);
+    assert_near(desk.result("--set flink.parallelism=8")["runtime_s"].as_f64().unwrap(), 500.0, 0.005);
 }
 
 #[test]
 fn a_row_of_units_applies_and_remarks_and_missing_values_do_not() {
     let runs = "flink.parallelism,runtime_s,Remarks\n-,(min),\n8,2,warm\n4,n/a,failed\n8,2,cold\n";
-    let report = fit(0, runs, &["--format", "json"]).1.json();
+    let report = fit(0, runs, "--format json").1.json();
     assert_eq!(
         [&report["residuals"][0]["observed"], &report["residuals"][1]],
         [&Value::from(120.0), &Value::Null]
@@ -89,8 +86,14 @@ fn unusable_runs_are_refused_with_their_line() {
         ("cluster.nodes,checkpoint_ms\n2,8\n", "has no `checkpoint_ms`"),
         ("flink.slots,runtime_s\n400,8\n", "none of these runs"),
     ] {
-        let (desk, output) = fit(2, runs, &[]);
+        let (desk, output) = fit(2, runs, "");
         assert!(output.stderr.contains(cause), "{}", output.stderr);
-        assert!(!desk.0.path().join("job.toml").exists());
+        assert!(!desk.path("job.toml").exists());
     }
+}
+
+#[test]
+fn a_built_in_scenario_must_be_written_first() {
+    let said = Folder::holding(&[]).exits(2, "fit terasort --observed runs.csv -o job.toml").stderr;
+    assert!(said.contains("`slotsim new terasort`"), "{said}");
 }

@@ -6,17 +6,19 @@ use serde_json::{Value, json};
 use super::{
     Desk, LOOKUP, LOOKUP_AT_30, archive, archived, edit, is_job, read_replies, replies, route, validation,
 };
-use crate::support::assert_near;
+use crate::support::{Folder, assert_near};
 
-fn desk_with(replies: &[Value]) -> Desk {
-    let desk = Desk::new();
-    desk.write("capture.jsonl", replies.iter().join("\n"));
-    desk
+fn holding(capture: &str) -> Folder {
+    Folder::holding(&[("capture.jsonl", capture)])
 }
 
-fn imported(replies: &[Value]) -> Desk {
+fn desk_with(replies: &[Value]) -> Folder {
+    holding(&replies.iter().join("\n"))
+}
+
+fn imported(replies: &[Value]) -> Folder {
     let desk = desk_with(replies);
-    desk.import(0, &[]);
+    desk.import(0, "");
     desk
 }
 
@@ -35,7 +37,7 @@ fn every_value_says_how_it_is_known() {
                 "{line}"
             );
         }
-        assert_eq!(desk.result(&[])["workload"], "measured");
+        assert_eq!(desk.result("")["workload"], "measured");
     }
 }
 
@@ -78,7 +80,7 @@ fn a_restart_is_cut_out_of_the_window() {
         .for_each(|vertex| vertex["start-time"] = json!(2_000_000_000_000_u64));
     all.push(after);
     let desk = desk_with(&all);
-    assert!(desk.import(0, &[]).stderr.contains("restarted"));
+    assert!(desk.import(0, "").stderr.contains("restarted"));
     assert_near(desk.throughput(30), LOOKUP_AT_30, 0.03);
 }
 
@@ -108,18 +110,16 @@ fn of_several_jobs_one_must_be_named_and_gets_its_share_of_the_cpu() {
         [route(&reply).starts_with("/jobs/").then(|| serde_json::from_str(&twin).unwrap()), Some(reply)]
     };
     let desk = desk_with(&replies(LOOKUP).into_iter().flat_map(with_twin).flatten().collect_vec());
-    assert!(desk.import(2, &[]).stderr.contains("twin (0123)"));
-    desk.import(0, &["--job", "twin"]);
-    let cores = |desk: &Desk| desk.result(&[])["cpu_cores"].as_f64().unwrap();
+    assert!(desk.import(2, "").stderr.contains("twin (0123)"));
+    desk.import(0, "--job twin");
+    let cores = |desk: &Folder| desk.result("")["cpu_cores"].as_f64().unwrap();
     assert_near(cores(&desk), cores(&imported(&replies(LOOKUP))) / 2.0, 0.05);
 }
 
-fn on_yarn() -> Desk {
+fn on_yarn() -> Folder {
     let all = replies(LOOKUP);
     let id = all.iter().find_map(|reply| reply.pointer("/body/taskmanagers/0/id")?.as_str()).unwrap();
-    let desk = Desk::new();
-    desk.write("capture.jsonl", all.iter().join("\n").replace(id, "container_1_0001_01_000002"));
-    desk
+    holding(&all.iter().join("\n").replace(id, "container_1_0001_01_000002"))
 }
 
 #[test]
@@ -128,27 +128,26 @@ fn what_a_nodemanager_offers_counts_over_the_hardware() {
     let offer =
         "<configuration><property name='yarn.nodemanager.resource.memory-mb' value='12288'/></configuration>";
     desk.write("yarn-site.xml", offer);
-    let said = desk.import(2, &["--hadoop-conf", "."]).stderr;
+    let said = desk.import(2, "--hadoop-conf .").stderr;
     assert!(said.contains("would not start: The TaskManager needs 30 vcores"), "{said}");
-    desk.import(0, &["--hadoop-conf", ".", "-D", "yarn.containers.vcores=1"]);
+    desk.import(0, "--hadoop-conf . -D yarn.containers.vcores=1");
     // The JobManager takes 2 GiB, which leaves room for two TaskManagers of 4.
-    let result = desk.result(&["-D", "taskmanager.numberOfTaskSlots=4"]);
+    let result = desk.result("-D taskmanager.numberOfTaskSlots=4");
     assert_eq!((&result["outcome"], &result["taskmanagers"]), (&json!("unschedulable"), &json!(2)));
 }
 
 #[test]
 fn containers_mean_yarn_and_follow_demand() {
     let desk = on_yarn();
-    desk.import(0, &[]);
-    assert_eq!(desk.result(&["-D", "taskmanager.numberOfTaskSlots=4"])["taskmanagers"], 3);
+    desk.import(0, "");
+    assert_eq!(desk.result("-D taskmanager.numberOfTaskSlots=4")["taskmanagers"], 3);
 }
 
 #[test]
 fn a_taskmanagers_own_memory_counts_over_the_jobmanagers_settings() {
-    let desk = Desk::new();
-    desk.write("capture.jsonl", replies(LOOKUP).iter().join("\n").replace("\"4096m\"", "\"9g\""));
-    desk.import(0, &[]);
-    assert_eq!(desk.result(&[])["managed_per_slot_bytes"], 47_960_468);
+    let desk = holding(&replies(LOOKUP).iter().join("\n").replace("\"4096m\"", "\"9g\""));
+    desk.import(0, "");
+    assert_eq!(desk.result("")["managed_per_slot_bytes"], 47_960_468);
 }
 
 #[test]
@@ -170,9 +169,8 @@ fn unusable_recordings_are_refused_with_their_cause() {
         (archive(&archived(LOOKUP)), "--archive".into()),
         (String::new(), "holds no job".into()),
     ] {
-        let desk = Desk::new();
-        desk.write("capture.jsonl", text);
-        let said = desk.import(2, &[]).stderr;
+        let desk = holding(&text);
+        let said = desk.import(2, "").stderr;
         assert!(said.contains(&cause), "{said}");
     }
 }
@@ -181,12 +179,10 @@ fn unusable_recordings_are_refused_with_their_cause() {
 fn a_rate_that_only_filling_buffers_allow_is_not_taken_for_capacity() {
     // With 11 key groups on 10 subtasks, one has twice the load, and the even counts cannot last.
     let text = replies(LOOKUP).iter().join("\n");
-    let desk = Desk::new();
-    desk.write(
-        "capture.jsonl",
-        text.replace("\"maxParallelism\":128", "\"maxParallelism\":11").replace("\"128\"", "\"11\""),
+    let desk = holding(
+        &text.replace("\"maxParallelism\":128", "\"maxParallelism\":11").replace("\"128\"", "\"11\""),
     );
-    assert!(desk.import(0, &[]).stderr.contains("would not last"));
+    assert!(desk.import(0, "").stderr.contains("would not last"));
     assert_near(desk.throughput(11), 11.0 * 13_740.0 / 15.0, 0.02);
 }
 
@@ -230,14 +226,14 @@ fn records_in_flight_are_no_state() {
 #[test]
 fn an_old_incremental_checkpoint_does_not_show_the_state() {
     let desk = desk_with(&read_replies(&validation("live/capture.jsonl")));
-    let old = ["--flink", "1.14", "-D", "state.backend=rocksdb", "-D", "state.backend.incremental=true"];
-    assert!(desk.import(2, &old).stderr.contains("give --state-size"));
-    desk.import(0, &[&old[..], &["--state-size", "1g"]].concat());
+    let old = "--flink 1.14 -D state.backend=rocksdb -D state.backend.incremental=true";
+    assert!(desk.import(2, old).stderr.contains("give --state-size"));
+    desk.import(0, &format!("{old} --state-size 1g"));
 }
 
 #[test]
 fn costs_of_a_run_that_fails_in_the_model_are_not_called_measured() {
     let desk = desk_with(&replies(LOOKUP));
-    assert!(desk.import(0, &["--state-size", "100g"]).stderr.contains("only a first guess"));
-    assert_eq!(desk.result(&[])["workload"], "assumed");
+    assert!(desk.import(0, "--state-size 100g").stderr.contains("only a first guess"));
+    assert_eq!(desk.result("")["workload"], "assumed");
 }

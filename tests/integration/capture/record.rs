@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
 use super::{Desk, LOOKUP, LOOKUP_AT_30, is_job, replies, route};
-use crate::support::assert_near;
+use crate::support::{Folder, assert_near};
 
 const OPEN_ENDED: &str = "HTTP/1.1 200 OK\r\n\r\n[";
 const DRIP: Duration = Duration::from_millis(20);
@@ -78,9 +78,8 @@ fn flink(replies: Vec<Value>) -> impl FnMut(&str) -> Reply + Send {
 }
 
 #[track_caller]
-fn capture(desk: &Desk, status: i32, address: &str, more: &[&str]) -> String {
-    desk.exits(status, &[&["capture", address, "--window", "200ms", "-o", "capture.jsonl"], more].concat())
-        .stderr
+fn capture(desk: &Folder, status: i32, address: &str, options: &str) -> String {
+    desk.exits(status, &format!("capture '{address}' --window 200ms -o capture.jsonl {options}")).stderr
 }
 
 #[test]
@@ -101,15 +100,15 @@ fn a_capture_through_a_yarn_proxy_predicts_the_job_and_holds_no_secret() {
     let (proxy, requests) = serve(move |url| cluster(url.strip_prefix("/proxy/application_1_0001").unwrap()));
     let (resource_manager, _) = serve(move |url| redirect(&format!("{proxy}{url}")));
 
-    let desk = Desk::new();
+    let desk = Folder::holding(&[]);
     let address = resource_manager.replace("//", "//me:hunter2@") + "/proxy/application_1_0001/#/overview";
-    let said = capture(&desk, 0, &address, &[]) + &desk.import(0, &[]).stderr;
+    let said = capture(&desk, 0, &address, "") + &desk.import(0, "").stderr;
     assert!(requests.lock().unwrap().iter().all(|request| request.starts_with("GET ")));
     assert!(!(said + &desk.read("capture.jsonl") + &desk.read("job.toml")).contains("hunter2"));
     assert_near(desk.throughput(30), LOOKUP_AT_30, 0.03);
 
     let before = desk.read("capture.jsonl");
-    assert!(capture(&desk, 2, &address, &[]).contains("--force"));
+    assert!(capture(&desk, 2, &address, "").contains("--force"));
     assert_eq!(desk.read("capture.jsonl"), before);
 }
 
@@ -121,9 +120,9 @@ fn what_was_recorded_is_kept_when_the_cluster_goes_away() {
         gone |= url == "/overview";
         reply
     });
-    let desk = Desk::new();
-    assert!(capture(&desk, 0, &address, &[]).contains("a snapshot is missing"));
-    assert!(desk.import(0, &[]).stderr.contains("since the tasks began"));
+    let desk = Folder::holding(&[]);
+    assert!(capture(&desk, 0, &address, "").contains("a snapshot is missing"));
+    assert!(desk.import(0, "").stderr.contains("since the tasks began"));
 }
 
 #[test]
@@ -144,10 +143,10 @@ fn a_server_that_stalls_misleads_or_sends_junk_leaves_no_file() {
         (serve(flink(replies(LOOKUP))).0, "one of: stream-lookup"),
         ("file:///capture.jsonl".into(), "not an http or https address"),
     ] {
-        let desk = Desk::new();
-        let said = capture(&desk, 2, &address, &["--timeout", "300ms", "--job", "other"]);
+        let desk = Folder::holding(&[]);
+        let said = capture(&desk, 2, &address, "--timeout 300ms --job other");
         assert!(said.contains(cause), "{said}");
-        assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 0);
+        assert!(desk.contents(".").is_empty());
     }
     assert!(strayed.lock().unwrap().is_empty());
 }
@@ -156,6 +155,8 @@ fn a_server_that_stalls_misleads_or_sends_junk_leaves_no_file() {
 fn a_reply_without_end_or_of_too_many_values_is_cut_off() {
     let zeros = |_: &str| Response::from_string(format!("[{}0]", "0,".repeat(4_000_000)));
     for address in [endless(OPEN_ENDED, vec![b' '; 1 << 20], Duration::ZERO), serve(zeros).0] {
-        assert!(capture(&Desk::new(), 2, &address, &["--timeout", "1min"]).contains("larger than the limit"));
+        assert!(
+            capture(&Folder::holding(&[]), 2, &address, "--timeout 1min").contains("larger than the limit")
+        );
     }
 }

@@ -5,7 +5,7 @@ use slotsim::results::Code;
 use strum::{EnumMessage, IntoEnumIterator};
 
 use super::{assert_finds, cluster, codes, explain, explain_with, site};
-use crate::support::{assert_page, slotsim};
+use crate::support::{Folder, assert_page};
 
 /// Fails unless `harmful` has the finding, and no longer has it with `cure` added.
 #[track_caller]
@@ -120,19 +120,8 @@ fn hadoop_keys_that_nothing_reads() {
 
 #[test]
 fn run_shows_findings_about_the_configuration_too() {
-    let folder = tempfile::tempdir().unwrap();
-    let out = folder.path().to_str().unwrap();
-    let words = [
-        "run",
-        "scenarios/idle-slots-sort.toml",
-        "--vary",
-        "flink.slots=20",
-        "-D",
-        "taskmanager.memory.off-heap=true",
-        "--out",
-        out,
-    ];
-    let output = slotsim(&words);
+    let line = "run idle-slots-sort --vary flink.slots=20 -D taskmanager.memory.off-heap=true";
+    let output = Folder::holding(&[]).slotsim(line);
     assert!(output.stdout.contains("taskmanager.memory.off-heap"), "{}{}", output.stdout, output.stderr);
 }
 
