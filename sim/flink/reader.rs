@@ -140,7 +140,11 @@ impl<'a> Reader<'a> {
     fn read_given<T: Value>(&self, option: &'static Declared) -> Result<Option<T>, Fault> {
         let Some((key, entry)) = self.find(option) else { return Ok(None) };
         let lenient = matches!(option.kind, Kind::Integer | Kind::Float | Kind::Boolean);
-        match T::read(&entry.value, option.kind) {
+        match option
+            .kind
+            .check_release(&entry.value, self.version)
+            .and_then(|()| T::read(&entry.value, option.kind))
+        {
             Ok(value) => {
                 self.note(|| entry.setting(key));
                 Ok(Some(value))

@@ -2,6 +2,7 @@
 
 use jiff::{Span, SpanTotal, Unit};
 
+use super::{Feature, Version};
 use crate::units::{Bytes, Seconds};
 
 /// Text that Flink cannot read as the type of its option.
@@ -50,6 +51,17 @@ impl Kind {
             Self::Boolean => bool::read(text, self).map(drop),
             Self::Text => Ok(()),
         }
+    }
+
+    /// Fails on a spelling that only later releases read.
+    pub fn check_release(self, text: &str, version: Version) -> Result<(), Unreadable> {
+        let needed = match number_and_unit(text) {
+            _ if self != Self::Duration => return Ok(()),
+            None => Feature::IsoDurations,
+            Some((_, unit)) if unit == "m" => Feature::ShortMinutes,
+            Some(_) => return Ok(()),
+        };
+        if version.has(needed) { Ok(()) } else { Err(DURATION) }
     }
 
     /// Flink's spelling of what was probably meant by `1.5g`, `4GiB` or `40%`.
@@ -103,7 +115,7 @@ fn iso_duration(text: &str) -> Option<Seconds> {
     span.total(SpanTotal::from(Unit::Second).days_are_24_hours()).ok().map(Seconds)
 }
 
-/// A duration as Flink's `TimeUtils` reads it. A bare number is milliseconds.
+/// A duration as the newest Flink's `TimeUtils` reads it. A bare number is milliseconds.
 pub fn parse_duration(text: &str) -> Result<Seconds, Unreadable> {
     if text.trim().starts_with(['P', 'p']) {
         return iso_duration(text.trim()).ok_or(DURATION);

@@ -35,6 +35,10 @@ pub enum Feature {
     JvmOptionsPerContainer,
     /// Sizes may have a unit.
     SizeUnits,
+    /// In a duration, `m` stands for minutes.
+    ShortMinutes,
+    /// A duration may be written as `PT5M`.
+    IsoDurations,
     /// A number that cannot be read is logged and replaced by the default.
     LenientNumbers,
     /// `flink run -e`.
@@ -123,11 +127,12 @@ impl Feature {
             Self::ProcessMemory | Self::ExecutorOption | Self::MaxParallelismOption => from(1, 10),
             Self::JobManagerProcessMemory | Self::TargetOption => from(1, 11),
             Self::SpareGateBuffer | Self::BatchMode => from(1, 12),
-            Self::Java11 => from(1, 15),
+            Self::Java11 | Self::ShortMinutes => from(1, 15),
             Self::CappedBlockingGates | Self::AdaptiveBatchByDefault => from(1, 17),
             Self::ContainerFromPools => from(1, 18),
             Self::StandardYaml | Self::MinimumSlots | Self::ExponentialRestarts => from(1, 19),
             Self::Java17 => from(2, 0),
+            Self::IsoDurations => from(2, 1),
         }
     }
 }

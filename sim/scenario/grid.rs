@@ -15,9 +15,11 @@ use crate::origin::{Origin, Problem, Problems};
 use crate::results::sweep::{Axis, Case, Grid, Value};
 
 const MAX_AXES: usize = 100;
-pub const MAX_POINTS: usize = 1_000_000;
+const MAX_POINTS: usize = 1_000_000;
 /// An axis of more numbers than this is probed only at its lowest and its highest.
-const PROBED_VALUES: usize = 16;
+const PROBED_NUMBERS: usize = 16;
+/// More than any field has to choose from.
+const PROBED_WORDS: usize = 100;
 
 #[derive(Clone, Debug)]
 struct WrittenCase {
@@ -64,9 +66,10 @@ impl WrittenGrid {
         let (mut grid, mut swept) = (Grid::default(), Swept::default());
         for WrittenCase { name, lines } in self.cases {
             let checked = lines.into_iter().filter_map(|Line { path, value }| {
-                let origin = value.origin.clone();
-                let mut axis = check_axis(&path, &Values::Listed(vec![value]), &origin, root, notes)?;
-                Some(((axis.path, axis.values.remove(0)), origin))
+                let written =
+                    WrittenAxis { path, origin: value.origin.clone(), values: Values::Listed(vec![value]) };
+                let mut axis = written.check(1, root, notes)?;
+                Some(((axis.path, axis.values.remove(0)), written.origin))
             });
             let (settings, origins) = checked.unzip();
             grid.cases.push(Case { name, settings });
@@ -82,58 +85,66 @@ impl WrittenGrid {
                 "set those with one value outside the sweep",
             ));
         }
-        for WrittenAxis { path, values, origin } in axes.into_values().take(MAX_AXES) {
-            let Some(mut axis) = check_axis(path, values, origin, root, notes) else { continue };
-            if grid.points().saturating_mul(axis.values.len()) > MAX_POINTS {
-                notes.refuse(too_many_points().at(origin));
-                axis.values = axis.values[..1].into();
+        for written in axes.into_values().take(MAX_AXES) {
+            if let Some(axis) = written.check(MAX_POINTS / grid.points(), root, notes) {
+                grid.axes.push(axis);
+                swept.axis_origins.push(written.origin.clone());
             }
-            grid.axes.push(axis);
-            swept.axis_origins.push(origin.clone());
         }
         Swept { grid: grid.into(), ..swept }
     }
 }
 
-/// The values that the path can take; none if there is not one.
-fn check_axis(path: &str, values: &Values, origin: &Origin, root: &mut Table, notes: &Notes) -> Option<Axis> {
-    if notes.has_enough_problems() {
-        return None;
-    }
-    let places = notes.keep(locate(root, path).map_err(|flaw| flaw.at(origin)))?;
-    let (checked, mut problems) = read_values(path, places[0].kind, values, origin);
-    if checked.is_empty() {
-        places.iter().for_each(|place| place.spoil(root, origin));
-        if problems.is_empty() {
-            let remedy = "give it at least one value, or remove it";
-            problems.push(Problem::new(origin.clone(), format!("the sweep of `{path}` is empty"), remedy));
+impl WrittenAxis {
+    /// The values that the path can take, if there is one, and `room` for all.
+    fn check(&self, room: usize, root: &mut Table, notes: &Notes) -> Option<Axis> {
+        let Self { path, origin, .. } = self;
+        if notes.has_enough_problems() {
+            return None;
         }
+        let places = notes.keep(locate(root, path).map_err(|flaw| flaw.at(origin)))?;
+        let (values, mut problems) = self.read(places[0].kind, room);
+        if values.is_empty() {
+            places.iter().for_each(|place| place.spoil(root, origin));
+            if problems.is_empty() {
+                let remedy = "give it at least one value, or remove it";
+                problems.push(Problem::new(
+                    origin.clone(),
+                    format!("the sweep of `{path}` is empty"),
+                    remedy,
+                ));
+            }
+        }
+        notes.refuse(Problems(problems));
+        (!values.is_empty()).then(|| Axis { path: path.as_str().into(), values })
     }
-    notes.refuse(Problems(problems));
-    (!checked.is_empty()).then(|| Axis { path: path.into(), values: checked })
-}
 
-fn read_values(path: &str, kind: Type, values: &Values, origin: &Origin) -> (Vec<Value>, Vec<Problem>) {
-    let text = match values {
-        Values::Listed(listed) => {
-            return listed.iter().map(|one| read_value(path, kind, one)).partition_result();
-        }
-        Values::Spelt(text) => text,
-    };
-    let (mut checked, mut problems) = (Vec::new(), Vec::new());
-    for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-        let read = if range::is_range(part) {
-            range::expand(path, kind, part, MAX_POINTS.saturating_sub(checked.len()))
-                .map_err(|flaw| flaw.at(origin))
-        } else {
-            read_value(path, kind, &Written::new(part, origin)).map(|value| vec![value])
+    fn read(&self, kind: Type, room: usize) -> (Vec<Value>, Vec<Problem>) {
+        let Self { path, values, origin } = self;
+        let too_many = || (Vec::new(), vec![too_many_points().at(origin)]);
+        let text = match values {
+            Values::Listed(listed) if listed.len() > room => return too_many(),
+            Values::Listed(listed) => {
+                return listed.iter().map(|one| read_value(path, kind, one)).partition_result();
+            }
+            Values::Spelt(text) => text,
         };
-        match read {
-            Ok(values) => checked.extend(values),
-            Err(problem) => problems.push(problem),
+        let (mut checked, mut problems) = (Vec::new(), Vec::new());
+        for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            let read = match room - checked.len() {
+                0 => return too_many(),
+                left if range::is_range(part) => {
+                    range::expand(path, kind, part, left).map_err(|flaw| flaw.at(origin))
+                }
+                _ => read_value(path, kind, &Written::new(part, origin)).map(|value| vec![value]),
+            };
+            match read {
+                Ok(values) => checked.extend(values),
+                Err(problem) => problems.push(problem),
+            }
         }
+        (checked, problems)
     }
-    (checked, problems)
 }
 
 /// The points at which to look for what is wrong between two fields, since trying them all would take as long as
@@ -156,10 +167,10 @@ pub fn probes(grid: &Grid) -> impl Iterator<Item = usize> {
 
 /// Checks between fields compare numbers, so of many only the extremes tell anything. Each word may.
 fn telling_positions(values: &[Value]) -> Vec<usize> {
-    if values.len() <= PROBED_VALUES {
+    if values.len() <= PROBED_NUMBERS {
         return (0..values.len()).collect();
     }
     let numbers = values.iter().enumerate().filter_map(|(at, value)| Some((value.number()?, at)));
     let extremes = numbers.minmax().into_option().into_iter().flat_map(|((_, low), (_, high))| [low, high]);
-    values.iter().positions(|value| value.number().is_none()).chain(extremes).collect()
+    values.iter().positions(|value| value.number().is_none()).take(PROBED_WORDS).chain(extremes).collect()
 }

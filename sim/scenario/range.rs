@@ -44,7 +44,11 @@ pub fn expand(path: &str, kind: Type, range: &str, room: usize) -> Result<Vec<Va
         let amount = if count > 0 && amount.abs() < step * ROUNDING { 0.0 } else { amount.min(to) };
         kind.read(path, &spell(kind, dimension, amount))
     };
-    (0..=steps as usize).map(value).collect()
+    let values: Vec<_> = (0..=steps as usize).map(value).collect::<Result<_, _>>()?;
+    if values.windows(2).any(|pair| pair[0] == pair[1]) {
+        return Err(flaw("has steps too small to tell its values apart", "take larger steps"));
+    }
+    Ok(values)
 }
 
 fn spell(kind: Type, dimension: Dimension, amount: f64) -> String {

@@ -16,6 +16,10 @@ use crate::origin::{Origin, Problem, Problems};
 pub const MAX_ENTRIES: usize = 2_000;
 /// The longest key or path, in bytes. Each key under a header repeats it.
 const MAX_KEY: usize = 1_000;
+/// The most keys or paths of one table.
+const MAX_KEYS: usize = 10_000;
+/// Each syntax error takes memory, so a longer file, which may be all errors, is read only up to its first.
+const RECOVERED_BYTES: usize = 1 << 18;
 
 /// A file that is valid TOML, with whatever in it could be used.
 pub struct Document {
@@ -26,10 +30,7 @@ pub struct Document {
 /// `shape` is the top level, whose `format` counts up to the newest version that can be read.
 pub fn document(text: &Text, shape: &'static Shape) -> Result<Document, Problems> {
     let mut reader = Reader { text, problems: Vec::new() };
-    let (top, errors) = DeTable::parse_recoverable(&text.content);
-    if !errors.is_empty() {
-        return Err(syntax_problems(text, &errors));
-    }
+    let top = DeTable::parse(&text.content).map_err(|first| syntax_problems(text, first))?;
     // A newer format may mean anything by the other fields, so they are not judged.
     if let Some(Type::Count(_, newest)) = shape.field("format").map(|field| field.kind)
         && let Some(Ok(written)) = top.get_ref().get("format").map(|item| reader.scalar("format", item))
@@ -43,12 +44,19 @@ pub fn document(text: &Text, shape: &'static Shape) -> Result<Document, Problems
 }
 
 /// The first error of each line.
-fn syntax_problems(text: &Text, errors: &[toml::de::Error]) -> Problems {
+fn syntax_problems(text: &Text, first: toml::de::Error) -> Problems {
+    let errors = if text.content.len() > RECOVERED_BYTES {
+        vec![first]
+    } else {
+        DeTable::parse_recoverable(&text.content).1
+    };
     let lines = errors.iter().map(|error| (error.span().map(|span| text.line_at(span.start)), error));
     let problems = lines.unique_by(|(line, _)| *line).take(Problems::MOST).map(|(line, error)| {
         let remedy = if error.message().contains("duplicate") {
             "keep one of the two; each entry of a list needs its own [[header]]"
-        } else {
+} else if error.message().contains("recurs") {
+"nest tables and lists at most 80 deep"
+} else {
             "write name = value, with text and units in straight quotes (memory = \"8 GiB\") and a path's backslashes as /"
         };
         text.problem(line, format!("this is not TOML: {}", error.message()), remedy)
@@ -182,6 +190,11 @@ impl Reader<'_> {
         let mut flat = Vec::new();
         for (key, item) in table.iter().filter(|(key, _)| wanted(key.get_ref())) {
             self.add_leaves(key.get_ref().to_string(), item, &mut flat);
+        }
+        if let Some((_, excess)) = flat.get(MAX_KEYS) {
+            let message = format!("the table has {} keys, past the limit of {MAX_KEYS}", flat.len());
+            self.problems.push(self.problem(excess, message, "leave out those that do not bear on sizing"));
+            flat.truncate(MAX_KEYS);
         }
         for (key, item) in flat.iter().duplicates_by(|(key, _)| key) {
             self.problems.push(self.problem(item, format!("`{key}` is set twice"), "keep one"));

@@ -151,12 +151,13 @@ impl<'a> Settings<'a> {
         }
         let fraction: f32 = self.reader.get(MANAGED_FRACTION)?;
         let mib = shared.whole_mib() as f64 * f64::from(fraction);
-        Ok(match (self.fixed_by_master(), self.reader.on_yarn) {
+        let managed = match (self.fixed_by_master(), self.reader.on_yarn) {
             (true, _) => times(shared, fraction),
             (false, true) => Bytes::mib(mib as u64),
             // The start script rounds where Java truncates.
             (false, false) => Bytes::mib(mib.round() as u64),
-        })
+        };
+        Ok(managed.min(Bytes::CEILING))
     }
 
     /// The launcher's sizes for a process that was requested with one size and is cut from another.

@@ -96,6 +96,7 @@ fn bad_ranges_are_refused() {
         ("8g..2g:1g", "empty"),
         ("2g..8g:0", "empty"),
         ("2g..8g", "no step"),
+        ("1t..1099511627777b:0.1b", "too small"),
         ("2g..8g:5", "bad step"),
         ("", "empty"),
     ] {
@@ -112,11 +113,18 @@ fn input_past_a_limit_is_refused() {
     let inputs = format!("{SORT}inputs = [{}]", "'read',".repeat(2001));
     assert!(problems(&inputs)[0].contains("past the limit of 2000"));
     assert!(problems(&format!("flink.config.{}.a = 1", "k".repeat(999)))[0].contains("limit of 1000 bytes"));
+    let keys: String = (0..10_001).map(|number| format!("flink.config.key{number} = 1\n")).collect();
+    assert!(problems(&keys)[0].contains("past the limit of 10000"));
+    assert!(
+        problems("sweep = { seed = '1..1000000', title = ['a', 'b'] }")[0]
+            .contains("limit of 1000000 points")
+    );
+    assert_eq!([10, 100_000].map(|lines| problems(&"= x\n".repeat(lines)).len()), [10, 1]);
     let axes: String = (0..101).map(|number| format!("sweep.flink.config.key{number} = [1]\n")).collect();
     assert!(problems(&axes)[0].contains("limit of 100 settings"));
     for nested in
         [format!("a = {}", "[".repeat(100_000)), format!("flink.config{} = 1", ".a".repeat(100_000))]
     {
-        assert!(problems(&nested)[0].contains("not TOML"));
+        assert!(problems(&nested)[0].contains("at most 80 deep"));
     }
 }

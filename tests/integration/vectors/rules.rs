@@ -188,6 +188,13 @@ fn durations_are_read_by_the_type_that_the_release_declares() {
 }
 
 #[test]
+fn short_minutes_and_iso_durations_are_read_only_by_the_releases_that_have_them() {
+    let starts = |version, text| attempt(version, &[("execution.checkpointing.interval", text)]).is_ok();
+    assert_eq!([starts("1.14", "5m"), starts("1.15", "5m")], [false, true]);
+    assert_eq!([starts("2.0", "PT5M"), starts("2.1", "PT5M")], [false, true]);
+}
+
+#[test]
 fn a_refusal_names_the_nearest_value_that_starts() {
     let nearest = |version, keys: &[(&str, &str)], expected: &str| {
         let message = attempt(version, keys).unwrap_err();
@@ -201,6 +208,8 @@ fn a_refusal_names_the_nearest_value_that_starts() {
         &[("taskmanager.memory.process.size", "4g"), ("taskmanager.memory.managed.fraction", "0.9")],
         "fraction=0.82",
     );
+    let huge_fraction = [("taskmanager.memory.fraction", "1e30"), ("taskmanager.memory.off-heap", "true")];
+    nearest("1.1", &huge_fraction, "taskmanager.memory.fraction=0.99");
     nearest("1.1", &[("jobmanager.heap.mb", "512")], "jobmanager.heap.mb=768");
 
     let stock = yarn::Config::new(&[], Source::HadoopFiles, None).unwrap();
