@@ -1,11 +1,9 @@
 //! Builds a scenario in code, and sweeps the slots of its TaskManagers.
 
-use slotsim::model::input::{Exchange, Input, Job, Kind, Mode, Operator};
-use slotsim::model::{Detail, simulate};
-use slotsim::origin::Origin;
+use slotsim::input::{Exchange, Input, Job, Kind, Mode, Operator};
 use slotsim::results::Metric;
-use slotsim::scenario::{Options, Scenario};
 use slotsim::units::{Seconds, Volume};
+use slotsim::{Detail, Options, Origin, Scenario, simulate};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let origin = Origin::Flag("the example".into());

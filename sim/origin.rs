@@ -27,7 +27,7 @@ pub enum Origin {
 
 impl Origin {
     /// A file or a folder as a whole.
-    pub fn of_file(path: &Path) -> Self {
+    pub(crate) fn of_file(path: &Path) -> Self {
         Self::File { path: path.display().to_string().into(), line: None }
     }
 }
@@ -90,7 +90,7 @@ impl Problems {
     pub const MOST: usize = 50;
 
     /// Fails with each problem once, by file and line, and those of the options last.
-    pub fn unless_empty(problems: impl IntoIterator<Item = Problem>) -> Result<(), Self> {
+    pub(crate) fn unless_empty(problems: impl IntoIterator<Item = Problem>) -> Result<(), Self> {
         let mut problems = problems.into_iter().unique().take(Self::MOST).collect_vec();
         problems.sort_by_key(|problem| match &problem.origin {
             Origin::File { path, line } => (false, Some(path.clone()), *line),
@@ -100,7 +100,9 @@ impl Problems {
     }
 
     /// Every value, or else every problem.
-    pub fn gather<T, E: Into<Self>>(results: impl IntoIterator<Item = Result<T, E>>) -> Result<Vec<T>, Self> {
+    pub(crate) fn gather<T, E: Into<Self>>(
+        results: impl IntoIterator<Item = Result<T, E>>,
+    ) -> Result<Vec<T>, Self> {
         let (values, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
         Self::unless_empty(errors.into_iter().flat_map(|error| error.into().0)).map(|()| values)
     }

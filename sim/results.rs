@@ -1,12 +1,16 @@
 //! What a simulation found: outcomes, limits, findings and series.
 
+#[doc(hidden)]
 pub mod checks;
+#[doc(hidden)]
 pub mod decision;
 mod deployment;
+#[doc(hidden)]
 pub mod explanation;
 mod finding;
 mod job;
 mod metric;
+#[doc(hidden)]
 pub mod sweep;
 mod timeline;
 
@@ -14,6 +18,8 @@ pub use deployment::{Deployment, NodeUse, Slots, TaskManagerUse};
 pub use finding::{Code, Finding};
 pub use job::{JobResult, Limit, LimitKind, Outcome, TaskResult};
 pub use metric::{Metric, Metrics};
+#[doc(inline)]
+pub use sweep::{Axis, Case, Grid, Point, Ranges, Value};
 pub use timeline::{Event, EventKind, Sample};
 
 use crate::units::ApplicationId;

@@ -159,7 +159,7 @@ impl Scenario {
     }
 
     /// The logs that the options name.
-    pub fn logs(&self) -> &[Log] {
+    pub(crate) fn logs(&self) -> &[Log] {
         &self.files.logs
     }
 
@@ -179,7 +179,7 @@ impl Scenario {
     }
 
     /// What `--set` would make of `text`, without setting it.
-    pub fn value(&self, path: &str, text: &str, origin: &Origin) -> Result<Value, Problem> {
+    pub(crate) fn value(&self, path: &str, text: &str, origin: &Origin) -> Result<Value, Problem> {
         let places = path::locate(&self.root, path).map_err(|flaw| flaw.at(origin))?;
         path::read_value(path, places[0].kind, &Written::new(text, origin))
     }
@@ -192,6 +192,7 @@ impl Scenario {
     }
 
     /// The kind of number that a path takes; none if it takes none, or is one of Flink's or Hadoop's keys.
+    #[doc(hidden)]
     pub fn dimension(&self, path: &str) -> Option<Dimension> {
         self.kind(path)?.dimension()
     }
@@ -206,7 +207,7 @@ impl Scenario {
     }
 
     /// The same without its cases and swept settings.
-    pub fn without_sweep(&self) -> Self {
+    pub(crate) fn without_sweep(&self) -> Self {
         Self { swept: Arc::default(), ..self.clone() }
     }
 

@@ -4,8 +4,8 @@ mod dimension;
 mod quantity;
 mod spelling;
 
-pub(crate) use dimension::counted;
-pub use dimension::{Dimension, abbreviate};
+pub use dimension::Dimension;
+pub(crate) use dimension::{abbreviate, counted};
 pub use quantity::{ByteRate, Bytes, Instant, RecordRate, Seconds, Volume};
 pub use spelling::UnitError;
 

@@ -1,5 +1,7 @@
 //! One activity, and how it is tied to its resources and untied.
 
+use smallvec::SmallVec;
+
 use super::queue::{rank, ranked_number};
 use super::resource::{Resource, User};
 use super::{Demand, Engine, ROUNDING, ResourceId};
@@ -9,7 +11,7 @@ use crate::units::Instant;
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub resource: ResourceId,
-    pub position: usize,
+    pub position: u32,
     pub per_unit: f64,
     pub streams: f64,
 }
@@ -26,7 +28,8 @@ pub(super) struct Activity<E> {
     /// The rate that the levels allow, which runs ahead of `rate` while the sharing is being solved.
     pub allowed: f64,
     pub bottleneck: Option<ResourceId>,
-    pub links: Vec<Link>,
+    /// In place for the four resources of one node: at 10,000 nodes, fetching them from elsewhere took most of the time.
+    pub links: SmallVec<[Link; 4]>,
     /// A rider's one demand and its rank there. A rider has no links, and no rate of its own.
     pub ride: Option<(Demand, u128)>,
     /// Whether it is on the engine's list of activities whose rate must be worked out again.
@@ -62,7 +65,7 @@ impl<E> Activity<E> {
             rate: 0.0,
             allowed: 0.0,
             bottleneck: None,
-            links: Vec::new(),
+            links: SmallVec::new(),
             ride: None,
             stale: false,
             unreported: false,
@@ -135,9 +138,9 @@ impl<E: Copy> Engine<E> {
             && let Some(link) = links.pop()
         {
             let resource = &mut self.resources[link.resource.index()];
-            resource.users.swap_remove(link.position);
+            resource.users.swap_remove(link.position as usize);
             resource.shift_load(-rate * link.per_unit, self.now, link.resource, &mut self.dirty);
-            match resource.users.get(link.position) {
+            match resource.users.get(link.position as usize) {
                 Some(moved) if moved.activity == slot => links[moved.link].position = link.position,
                 Some(moved) => self.activities[moved.activity].links[moved.link].position = link.position,
                 None => {}
@@ -153,10 +156,10 @@ impl<E: Copy> Engine<E> {
             let user = User { activity: slot, link: index, per_unit, streams };
             let before = links.get(index).map_or(0.0, |link| link.per_unit);
             if let Some(link) = links.get_mut(index) {
-                resource.users[link.position] = user;
+                resource.users[link.position as usize] = user;
                 (link.per_unit, link.streams) = (per_unit, streams);
             } else {
-                links.push(Link { resource: id, position: resource.users.len(), per_unit, streams });
+                links.push(Link { resource: id, position: resource.users.len() as u32, per_unit, streams });
                 resource.users.push(user);
             }
             resource.shift_load(rate * (per_unit - before), self.now, id, &mut self.dirty);

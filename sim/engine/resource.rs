@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::queue::ranked_number;
 use super::{Capacity, ResourceId};
 use crate::units::{Instant, Seconds};
@@ -25,7 +27,7 @@ pub(super) struct Resource {
     pub capacity: Capacity,
     /// What one stream may take: `per_stream`, unless the resource is full.
     pub level: f64,
-    pub users: Vec<User>,
+    pub users: SmallVec<[User; 2]>,
     pub user_load: f64,
     /// Activity slots, ranked by the value of `served` at which each ends.
     pub riders: BTreeMap<u128, usize>,
@@ -43,7 +45,7 @@ impl Resource {
         Self {
             capacity,
             level: capacity.per_stream,
-            users: Vec::new(),
+            users: SmallVec::new(),
             user_load: 0.0,
             riders: BTreeMap::new(),
             rider_streams: 0.0,

@@ -40,6 +40,7 @@ pub struct Measurement<'a> {
 
 impl Scenario {
     /// The model's input, with origins and findings, which take longer.
+    #[doc(hidden)]
     pub fn resolve(&self) -> Result<Resolved, Problems> {
         let notes = Notes::verbose();
         let simulation = notes.finish(resolve::simulation(self, &notes))?;
@@ -102,7 +103,7 @@ impl Scenario {
     }
 
     /// What each job's `[job.measured]` records.
-    pub fn measurements(&self) -> Vec<Measurement<'_>> {
+    pub(crate) fn measurements(&self) -> Vec<Measurement<'_>> {
         let of_applications =
             self.root.list("application").iter().flat_map(|application| application.list("job"));
         let jobs = self.root.list("job").iter().chain(of_applications);

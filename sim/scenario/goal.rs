@@ -68,6 +68,7 @@ pub struct Assignment {
 
 impl Scenario {
     /// The `[goal]`, if there is one.
+    #[doc(hidden)]
     pub fn goal(&self) -> Result<Option<Goal>, Problems> {
         let notes = Notes::default();
         let root = View::root(&self.root, &notes);
@@ -96,6 +97,7 @@ impl Scenario {
     }
 
     /// The `[[strategy]]` tables.
+    #[doc(hidden)]
     pub fn strategies(&self) -> Vec<Strategy> {
         self.root.list("strategy").iter().map(|table| Strategy::of(table)).collect()
     }
