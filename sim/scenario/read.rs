@@ -52,16 +52,28 @@ fn syntax_problems(text: &Text, first: toml::de::Error) -> Problems {
     };
     let lines = errors.iter().map(|error| (error.span().map(|span| text.line_at(span.start)), error));
     let problems = lines.unique_by(|(line, _)| *line).take(Problems::MOST).map(|(line, error)| {
-        let remedy = if error.message().contains("duplicate") {
-            "keep one of the two; each entry of a list needs its own [[header]]"
-} else if error.message().contains("recurs") {
-"nest tables and lists at most 80 deep"
-} else {
-            "write name = value, with text and units in straight quotes (memory = \"8 GiB\") and a path's backslashes as /"
-        };
+        let written = line.and_then(|line| text.content.lines().nth(line as usize - 1)).unwrap_or_default();
+        let remedy = syntax_remedy(error.message(), written);
         text.problem(line, format!("this is not TOML: {}", error.message()), remedy)
     });
     Problems(problems.collect())
+}
+
+fn syntax_remedy(message: &str, line: &str) -> String {
+    // Editors and web pages put these in place of spaces, quotes, signs and line ends, and they look the same.
+    const LOOKALIKES: &str = "\u{a0}\u{3000}\u{200b}“”‘’＝，\r";
+    if message.contains("duplicate") {
+        "keep one of the two; each entry of a list needs its own [[header]]".into()
+    } else if message.contains("recurs") {
+        "nest tables and lists at most 80 deep".into()
+    } else if let Some(odd) = line.chars().find(|character| LOOKALIKES.contains(*character)) {
+        format!(
+            "the line holds U+{:04X}; type a plain space, quote, sign or line end in its place",
+            u32::from(odd)
+        )
+    } else {
+        "write name = value, with text and units in straight quotes (memory = \"8 GiB\") and a path's backslashes as /".into()
+    }
 }
 
 type Item<'a> = Spanned<DeValue<'a>>;

@@ -5,12 +5,9 @@ mod fuzz;
 mod refusals;
 mod shipped;
 
-use std::fs;
-
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::support::{Output, slotsim_in};
+use crate::support::{Folder, Output};
 
 /// A sort that fits its slots' managed memory at 20 and 22 slots, and spills at 30 and 32.
 const JOB: &str = r#"
@@ -47,23 +44,22 @@ const SLOTS: &str = "[sweep]\nflink.slots = [32, 30, 22, 20]\n";
 const NO_SPILL: &str = "[[assert]]\nthat = 'spill_bytes == 0'\n";
 
 /// A folder with the job, and a rule whose own text starts on line 3.
-struct Bench(TempDir);
+struct Bench(Folder);
 
 impl Bench {
     fn new(rule: &str) -> Self {
-        let bench = Self(TempDir::new().unwrap());
-        fs::create_dir(bench.0.path().join("rules")).unwrap();
-        bench.write("it's a job.toml", JOB).rule(rule);
+        let bench = Self(Folder::holding(&[("it's a job.toml", JOB)]));
+        bench.rule(rule);
         bench
     }
 
     fn write(&self, name: &str, text: &str) -> &Self {
-        fs::write(self.0.path().join(name), text).unwrap();
+        self.0.write(name, text);
         self
     }
 
     fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+        self.0.read(name)
     }
 
     fn rule(&self, rule: &str) -> &Self {
@@ -72,7 +68,7 @@ impl Bench {
     }
 
     fn check(&self, options: &[&str]) -> Output {
-        slotsim_in(&self.0, &[&["check", "rules"], options].concat())
+        Output::of(self.0.command("check rules").args(options))
     }
 
     /// The exit status, and the first assertion's result.
@@ -85,11 +81,9 @@ impl Bench {
     /// Runs a command as a shell would split it, which must give one row.
     #[track_caller]
     fn reproduce(&self, command: &Value) -> Value {
-        let words = shlex::split(command.as_str().unwrap()).unwrap();
-        let arguments: Vec<&str> =
-            words[1..].iter().map(String::as_str).chain(["--format", "json"]).collect();
-        let mut rows = slotsim_in(&self.0, &arguments).json();
-        assert_eq!((&*words[0], rows.as_array().unwrap().len()), ("slotsim", 1), "{command}");
+        let arguments = command.as_str().unwrap().strip_prefix("slotsim ").unwrap();
+        let mut rows = self.0.slotsim(&format!("{arguments} --format json")).json();
+        assert_eq!(rows.as_array().unwrap().len(), 1, "{command}");
         rows[0].take()
     }
 }
@@ -109,7 +103,8 @@ fn a_violation_has_its_line_its_smallest_point_and_the_nearest_that_passes() {
 
 #[test]
 fn the_command_carries_cases_formulas_and_options_but_no_secret() {
-    let rule = "[set]\nflink.config.taskmanager.memory.managed.size = '20g'\n\
+    let rule = "[set]\nflink.command = 'yarn-session.sh -Ds3.secret-key=hunter2'\n\
+                flink.config.taskmanager.memory.managed.size = '20g'\n\
                 [[case]]\nname = 'wide'\nset = { cluster.cores = 40, flink.managed_fraction = 0.1 }\n\
                 [sizing]\nslots = 'cores'\n";
     let bench = Bench::new(&format!("{rule}{NO_SPILL}"));

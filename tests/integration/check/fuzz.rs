@@ -51,7 +51,7 @@ fn damaged_rules_are_tested_or_refused() {
     bench.write("sort.toml", SORT);
     fuzz(400, |random| {
         bench.write("rule.toml", &damage(RULE, RULE, random));
-        let rules = check(&[bench.0.path().join("rule.toml")], &Options::default())?;
+        let rules = check(&[bench.0.path("rule.toml")], &Options::default())?;
         assert!(
             !rules[0].assertions.is_empty()
                 && rules[0].assertions.iter().all(|assertion| assertion.tested > 0)
@@ -64,14 +64,14 @@ fn damaged_rules_are_tested_or_refused() {
 fn damaged_baselines_are_compared_or_refused() {
     let bench = Bench::new("");
     bench.write("sort.toml", SORT).write("rule.toml", RULE);
-    let rules = check(&[bench.0.path().join("rule.toml")], &Options::default()).unwrap();
+    let rules = check(&[bench.0.path("rule.toml")], &Options::default()).unwrap();
     let saved = render(&rules);
     fuzz(1000, |random| {
         let mut pieces: Vec<_> = saved.split_inclusive([':', ',', '[', '{']).collect();
         let at = random.random_range(0..pieces.len());
         pieces[at] = pick(r#"|null,|-1,|1e308,|1e999,|"ok",|"é",|"é":|"runtime_s":|[|{|[],|{},"#, random);
         bench.write("base.json", &pieces.concat());
-        let drift = Baseline::read(&bench.0.path().join("base.json"))?.compare(&rules, None);
+        let drift = Baseline::read(&bench.0.path("base.json"))?.compare(&rules, None);
         assert!(drift.compared == rules[0].records.len() || !drift.moves.is_empty());
         Ok(())
     });

@@ -52,6 +52,6 @@ fn no_rules_are_an_error() {
     let bench = Bench::new(NO_SPILL);
     assert_eq!(bench.write("rules/fits.toml", "# nothing yet").check(&[]).status, 2);
     assert!(bench.write("rules/fits.toml", super::JOB).check(&[]).stderr.contains("a scenario, not a rule"));
-    std::fs::remove_file(bench.0.path().join("rules/fits.toml")).unwrap();
+    std::fs::remove_file(bench.0.path("rules/fits.toml")).unwrap();
     assert_eq!(bench.check(&[]).status, 2);
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Bench;
-use crate::support::{slotsim, slotsim_in};
+use crate::support::{Folder, slotsim};
 
 const REFRESH: &str =
     "cargo run -- check scenarios/rules --save-baseline scenarios/rules/baseline.json --out docs";
@@ -45,19 +45,17 @@ fn less_managed_memory_breaks_the_rule_of_30000_mb() {
 
 #[test]
 fn a_built_in_scenario_brings_its_trace() {
-    let bench = Bench::new("");
-    bench.write(
-        "rule.toml",
-        "claim = 'c'\nscenarios = 'load-trace'\n[sweep]\n[[assert]]\nthat = 'peak_offered_rps > 0'",
-    );
-    let output = slotsim_in(&bench.0, &["check", "rule.toml"]);
-    assert_eq!(output.status, 0, "{}", output.stderr);
+    let rule = "claim = 'c'\nscenarios = 'load-trace'\n[sweep]\n[[assert]]\nthat = 'peak_offered_rps > 0'";
+    Folder::holding(&[("rule.toml", rule)]).slotsim("check rule.toml");
 }
 
 #[test]
-fn the_manuals_example_passes() {
+fn the_manuals_example_passes_and_without_its_known_failure_fails_as_shown() {
     let manual = include_str!("../../../docs/checks.md");
     let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-    let output = Bench::new("").write("rules/fits.toml", example).check(&[]);
-    assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
+    Folder::holding(&[("rules/sort.toml", example)]).slotsim("check rules");
+    let (violated, _) = example.split_once("[[assert.known_failure]]").unwrap();
+    let output = Folder::holding(&[("rules/sort.toml", violated)]).attempt("check rules");
+    let shown = manual.split("and:\n\n```\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(output.status == 1 && output.stdout.contains(shown), "{}", output.stdout);
 }

@@ -19,6 +19,7 @@ fn one_mistake_gives_one_problem() {
         ("\"128 GiB\"", "\"128\"", 5, "missing its unit"),
         ("\"128 GiB\"", "128 GiB", 5, "in straight quotes"),
         ("memory = \"128", "memroy = \"128", 5, "did you mean `memory`?"),
+        ("cores = 32", "cores\u{a0}= 32", 4, "U+00A0"),
         ("[cluster]", "[clutser]", 2, "did you mean `cluster`?"),
         ("[cluster]", "[[cluster]]", 2, "single brackets"),
         ("\"1.20\"", "1.20", 7, "write \"1.20\""),

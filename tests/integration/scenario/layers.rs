@@ -3,6 +3,7 @@
 use slotsim::scenario::{Options, Scenario};
 
 use super::{pairs, parse};
+use crate::support::Folder;
 
 const SLOTS: &str = "taskmanager.numberOfTaskSlots";
 
@@ -13,25 +14,21 @@ fn key(scenario: &Scenario, key: &str) -> Option<String> {
 
 #[test]
 fn each_layer_wins_over_all_before_it() {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, slots) in [("own", 1), ("given", 4)] {
-        std::fs::create_dir(folder.path().join(name)).unwrap();
-        std::fs::write(folder.path().join(name).join("flink-conf.yaml"), format!("{SLOTS}: {slots}\n"))
-            .unwrap();
-    }
+    let [own, given] = [1, 4].map(|slots| format!("{SLOTS}: {slots}\n"));
+    let folder = Folder::holding(&[("own/flink-conf.yaml", &own), ("given/flink-conf.yaml", &given)]);
     let (mut text, mut options) = (String::from("flink.version = '1.18'\n"), Options::default());
     for layer in 1..=8 {
         match layer {
             1 => text += "flink.conf = 'own'\n",
             2 => text += "flink.command = 'yarn-session.sh -s 2'\n",
             3 => text += "flink.slots = 3\n",
-            4 => options.flink_conf = Some(folder.path().join("given")),
+            4 => options.flink_conf = Some(folder.path("given")),
             5 => options.command = Some("yarn-session.sh -s 5".into()),
             6 => options.defines = pairs(&[(SLOTS, "6")]),
             7 => text += "case = [{ name = 'c', set = { flink.slots = 7 } }]\n",
             _ => text += &format!("sweep.flink.config.{SLOTS} = [8]\n"),
         }
-        let scenario = Scenario::parse(&text, &folder.path().join("s.toml"), &options).unwrap();
+        let scenario = Scenario::parse(&text, &folder.path("s.toml"), &options).unwrap();
         assert_eq!(key(&scenario, SLOTS), Some(layer.to_string()));
     }
 }
@@ -101,9 +98,8 @@ fn an_option_overridden_under_another_name_or_by_every_case_is_one_finding() {
 
 #[test]
 fn hadoops_keys_and_defaults_size_the_nodes_that_the_scenario_does_not() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("yarn-site.xml"), "<configuration/>").unwrap();
-    let options = Options { hadoop_conf: Some(folder.path().into()), ..Options::default() };
+    let folder = Folder::holding(&[("yarn-site.xml", "<configuration/>")]);
+    let options = Options { hadoop_conf: Some(folder.path("")), ..Options::default() };
     let node = |text: &str| {
         let scenario = parse(&format!("cluster.nodes = 2\n{text}"), &options).unwrap();
         ["cluster.cores", "cluster.memory"].map(|path| scenario.get(path).unwrap().to_string())
