@@ -13,7 +13,7 @@ use crate::study::compare::{Lineup, compare};
 const EXAMPLES: &str = "\
 Examples:
   slotsim compare kafka-etl
-  slotsim compare terasort --set goal.runtime=10min --format csv
+  slotsim compare idle-slots-sort --set goal.runtime=1min --format csv
   slotsim compare job.toml --strategies ours.toml --built-in";
 
 #[derive(clap::Args)]

@@ -13,7 +13,7 @@ use crate::study::recommend::recommend;
 const EXAMPLES: &str = "\
 Examples:
   slotsim recommend kafka-etl
-  slotsim recommend terasort --set goal.runtime=10min --set goal.no_spill=true
+  slotsim recommend idle-slots-sort --set goal.runtime=1min --set goal.no_spill=true
   slotsim recommend kafka-etl --set goal.rate=1M --set goal.headroom=30% --set goal.survive_nodes=1
   slotsim recommend kafka-etl --set goal.max_nodes=100 --format json
 

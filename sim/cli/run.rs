@@ -27,7 +27,7 @@ use crate::study::sweep;
 const EXAMPLES: &str = "\
 Examples:
   slotsim run idle-slots-sort failures
-  slotsim run terasort --vary flink.slots=2,4,8 --vary flink.taskmanager_memory=2g..8g:2g
+  slotsim run kafka-etl --vary flink.slots=2,4,8 --vary flink.taskmanager_memory=2g..8g:2g
   slotsim run kafka-etl --no-sweep -D parallelism.default=20 --set cluster.nodes=8 --format json
   slotsim run failures --events > events.csv
 
