@@ -8,9 +8,10 @@ use crate::support::{Folder, Output};
 
 /// Minutes of work, which only a command that stops early gets through.
 const ENDLESS: &str = "run s.toml --vary flink.slots=1..1000 --vary seed=1..1000 --format csv --out o";
-const RULE: &str = "format = 1\nclaim = 'Fast'\nscenarios = ['s.toml']\nsweep.seed = '1..9'\n[[assert]]\nthat = 'taskmanagers > 0'";
+const RULE: &str =
+    "format = 1\nclaim = 'Fast'\nscenarios = ['s.toml']\n[[assert]]\nthat = 'taskmanagers > 0'";
 
-/// Each writes at least one file of over 1 KiB into `o`.
+/// Each writes into `o`.
 const WRITERS: [&str; 7] = [
     "run s.toml --out o",
     "compare s.toml --out o",
@@ -40,8 +41,9 @@ fn a_full_disk_changes_nothing() {
             folder.slotsim("run s.toml --set flink.slots=2 --out o");
         }
         let before = folder.contents(".");
-        for line in WRITERS {
-            assert_refused(&folder.bash(&format!("ulimit -f 1; slotsim {line}")), "free some space");
+        // With no room at all, and with room for a review's first files but not for its page.
+        for (kib, line) in WRITERS.map(|line| (0, line)).into_iter().chain([(16, WRITERS[0])]) {
+            assert_refused(&folder.bash(&format!("ulimit -f {kib}; slotsim {line}")), "free some space");
             assert!(folder.contents(".") == before, "{line}");
         }
     }
