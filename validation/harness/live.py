@@ -85,7 +85,9 @@ def compare(out: Path) -> None:
         record, predicted = measure.run(spec, out / spec.name), predictions[spec.name]["throughput_rps"]
         measured = record["measured"].get("throughput_rps")
         if predicted and measured:
-            verdict = f"predicted {predicted:.0f}/s, measured {measured:.0f}/s: {predicted / measured - 1:+.1%}"
+            verdict = (
+                f"predicted {predicted:.0f}/s, measured {measured:.0f}/s: {predicted / measured - 1:+.1%}"
+            )
         else:
             verdict = f"predicted {predictions[spec.name]['outcome']}, measured {record['outcome']}"
         print(f"{spec.name}: {verdict}", flush=True)
