@@ -10,14 +10,14 @@ mod replies;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-pub use client::{Client, RequestError};
+pub(crate) use client::{Client, RequestError};
 use indexmap::IndexMap;
-pub use recorder::{Recorded, Recorder};
-pub use replies::checkpoints::CheckpointSettings;
+pub(crate) use recorder::Recorder;
+pub(crate) use replies::checkpoints::CheckpointSettings;
 use replies::checkpoints::{Checkpoint, Checkpoints};
 use replies::cluster::{About, Entry, Environment, TaskManagers};
-pub use replies::cluster::{Hardware, JvmSample, MemoryConfiguration, TaskManager};
-pub use replies::job::{Aggregate, Counters, Edge, JobDetails, PlanNode, Subtask, Vertex};
+pub(crate) use replies::cluster::{Hardware, JvmSample, TaskManager};
+pub(crate) use replies::job::{Aggregate, Counters, Edge, JobDetails, PlanNode, Subtask, Vertex};
 use replies::job::{JobConfig, VertexDetails};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -35,26 +35,26 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct Recording {
     /// The file.
-    pub origin: Origin,
+    pub(crate) origin: Origin,
     /// The Flink release, in full.
-    pub flink: Option<String>,
+    pub(crate) flink: Option<String>,
     /// The JobManager's Java release.
-    pub java: Option<u32>,
+    pub(crate) java: Option<u32>,
     /// The JobManager's configuration, with secrets hidden.
-    pub config: BTreeMap<String, String>,
+    pub(crate) config: BTreeMap<String, String>,
     /// Each TaskManager that was ever listed, by its id.
-    pub taskmanagers: IndexMap<String, TaskManager>,
+    pub(crate) taskmanagers: IndexMap<String, TaskManager>,
     /// The ids in the latest list.
-    pub registered: Vec<String>,
+    pub(crate) registered: Vec<String>,
     /// Their JVMs' counters, in order of time.
-    pub jvms: IndexMap<String, Vec<(Instant, JvmSample)>>,
+    pub(crate) jvms: IndexMap<String, Vec<(Instant, JvmSample)>>,
     /// Each job by its id.
-    pub jobs: IndexMap<String, Job>,
+    pub(crate) jobs: IndexMap<String, Job>,
 }
 
 /// All that was recorded of one job.
 #[derive(Clone, Debug, Default)]
-pub struct Job {
+pub(crate) struct Job {
     /// In order of time; at least one.
     pub snapshots: Vec<Snapshot>,
     /// The parallelism that it was submitted with.
@@ -69,7 +69,7 @@ pub struct Job {
 
 /// A job at one moment.
 #[derive(Clone, Debug)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     /// When the reply came. Its counters may be older.
     pub at: Instant,
     /// The job and its vertices.

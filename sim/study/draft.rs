@@ -15,7 +15,7 @@ const LISTS: [&str; 6] = ["application", "job", "operator", "group", "event", "c
 
 /// A TOML document that keeps its order and its comments.
 #[derive(Clone, Debug)]
-pub struct Draft {
+pub(crate) struct Draft {
     header: String,
     document: DocumentMut,
 }

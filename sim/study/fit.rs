@@ -136,7 +136,7 @@ fn reach(scenario: &Scenario, runs: &[Observed]) -> Vec<(&'static str, [String; 
 
 impl Fit {
     /// Puts the fitted values into the scenario's file.
-    pub fn write(&self, draft: &mut Draft) {
+    pub(crate) fn write(&self, draft: &mut Draft) {
         let jobs = if draft.has("application") { "application.*." } else { "" };
         for Tuned { path, dimension, before, after } in &self.values {
             let within = if path.starts_with("job.") { jobs } else { "" };

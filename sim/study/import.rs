@@ -6,7 +6,7 @@ mod starter;
 
 use std::path::Path;
 
-pub use layers::write_options;
+pub(crate) use layers::write_options;
 
 use super::draft::Draft;
 use super::inference::{self, Inferred, Known};
