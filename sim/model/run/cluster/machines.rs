@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use derive_more::{AddAssign, Sub};
+use itertools::izip;
 
 use crate::engine::{Capacity, Demand, Engine, ResourceId, TimerId};
 use crate::model::chance;
@@ -119,28 +120,31 @@ impl<'a> Machines<'a> {
         let mut machines =
             Self { nodes: Vec::new(), store: None, luck, waiting_luck, causes: HashMap::new() };
         machines.store = cluster.checkpoint_store.map(|rate| machines.add(engine, rate.0, Cause::Store));
-        for kind in groups.iter().flat_map(|group| std::iter::repeat_n(group, group.nodes as usize)) {
-            let (node, cores) = (NodeId(machines.nodes.len()), f64::from(kind.cores));
-            let for_tasks = (cores - simulation.constants.system_cores).max(cores * LEAST_CORES);
-            let resources = PerResource {
-                cores: machines.add(engine, for_tasks, Cause::Cores(node)),
-                disk: machines.add(engine, kind.disk.0 * luck, Cause::Disk(node)),
-                network_in: machines.add(engine, kind.network.0, Cause::NetworkIn(node)),
-                network_out: machines.add(engine, kind.network.0, Cause::NetworkOut(node)),
+        let kinds = groups.iter().flat_map(|group| std::iter::repeat_n(group, group.nodes as usize));
+        // Like resources lie together, since a job goes through all nodes but seldom needs all four of each.
+        let mut add_all =
+            |cause: fn(NodeId) -> Cause, total: &dyn Fn(&NodeGroup) -> f64| -> Vec<ResourceId> {
+                let nodes = kinds.clone().enumerate();
+                nodes.map(|(node, kind)| machines.add(engine, total(kind), cause(NodeId(node)))).collect()
             };
-            let (taskmanagers, jobmanagers) = Default::default();
-            machines.nodes.push(Node {
-                kind,
-                resources,
-                alive: true,
-                expiry: None,
-                slowdowns: Vec::new(),
-                taskmanagers,
-                jobmanagers,
-                files: Volume::ZERO,
-            });
-        }
-        machines
+        let for_tasks = |cores: f64| (cores - simulation.constants.system_cores).max(cores * LEAST_CORES);
+        let resources = izip!(
+            add_all(Cause::Cores, &|kind| for_tasks(kind.cores.into())),
+            add_all(Cause::Disk, &|kind| kind.disk.0 * luck),
+            add_all(Cause::NetworkIn, &|kind| kind.network.0),
+            add_all(Cause::NetworkOut, &|kind| kind.network.0),
+        );
+        let nodes = kinds.zip(resources).map(|(kind, (cores, disk, network_in, network_out))| Node {
+            kind,
+            resources: PerResource { cores, disk, network_in, network_out },
+            alive: true,
+            expiry: None,
+            slowdowns: Vec::new(),
+            taskmanagers: Vec::new(),
+            jobmanagers: Vec::new(),
+            files: Volume::ZERO,
+        });
+        Self { nodes: nodes.collect(), ..machines }
     }
 
     pub fn add(&mut self, engine: &mut Engine<Event>, total: f64, cause: Cause) -> ResourceId {
