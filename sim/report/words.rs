@@ -9,7 +9,8 @@ use crate::results::{Finding, JobResult, LimitKind, Metric, Run};
 use crate::units::Dimension;
 
 /// Explains the mark that [`figure`] puts on estimates.
-pub(super) const ESTIMATE_KEY: &str = "~ marks an estimate, except within a reason. Other figures are exact: they follow from Flink's and YARN's rules.";
+pub(super) const ESTIMATE_KEY: &str =
+    "~ marks an estimate. Other figures are exact: they follow from Flink's and YARN's rules.";
 
 /// A figure's name, to start a sentence or head a column.
 pub(super) fn name(metric: Metric) -> String {

@@ -1,6 +1,6 @@
 //! `config.yaml`: YAML 1.2 with the core schema, flattened into dotted keys.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StrInput};
@@ -23,6 +23,8 @@ struct Leaf {
     key: String,
     value: Option<String>,
     line: u32,
+    /// The offset of its value in the file, which an alias keeps.
+    offset: usize,
 }
 
 struct Reader<'a> {
@@ -33,14 +35,20 @@ struct Reader<'a> {
     budget: usize,
     /// The offset up to which tabs have been looked for.
     checked: usize,
+    /// The offsets of the values that some key marks as secret.
+    secret: HashSet<usize>,
 }
 
 pub(super) fn load(text: &Text) -> Result<Conf, Problems> {
-    let events = Parser::new_from_str(&text.content);
-    let mut reader =
-        Reader { text, events, anchors: HashMap::new(), budget: MAX_EXPANSION.0 as usize, checked: 0 };
+    let mut reader = Reader::new(text, HashSet::new());
+    let mut leaves = reader.document()?;
+    if !reader.anchors.is_empty() {
+        // An alias can show a secret under a harmless key, before or after the one that marks it.
+        reader.note_secrets(&leaves);
+        leaves = Reader::new(text, reader.secret).document()?;
+    }
     let (mut settings, mut problems) = (Vec::new(), Vec::new());
-    for Leaf { key, value, line } in reader.document()? {
+    for Leaf { key, value, line, .. } in leaves {
         match value {
             None if key.is_empty() => {}
             Some(_) if key.is_empty() => {
@@ -83,6 +91,18 @@ fn misread(lines: &[&str], Setting { key, value, origin }: &Setting) -> Option<F
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a Text, secret: HashSet<usize>) -> Self {
+        let (events, budget) = (Parser::new_from_str(&text.content), MAX_EXPANSION.0 as usize);
+        Self { text, events, anchors: HashMap::new(), budget, checked: 0, secret }
+    }
+
+    fn note_secrets(&mut self, leaves: &[Leaf]) {
+        let is_hidden = |value: &String, key| secrets::hide(key, value) == secrets::HIDDEN;
+        let hidden =
+            leaves.iter().filter(|leaf| leaf.value.as_ref().is_some_and(|value| is_hidden(value, &leaf.key)));
+        self.secret.extend(hidden.map(|leaf| leaf.offset));
+    }
+
     fn document(&mut self) -> Result<Vec<Leaf>, Problem> {
         let mut root = None;
         loop {
@@ -124,7 +144,11 @@ impl<'a> Reader<'a> {
             let message = format!("nests deeper than the limit of {MAX_DEPTH} levels");
             return Err(self.text.problem(line(span), message, "write dotted keys"));
         }
-        let leaf = |value| vec![Leaf { key: String::new(), value, line: line(span) }];
+        let offset = span.start.index();
+        let hidden = self.secret.contains(&offset).then(|| secrets::HIDDEN.to_string());
+        let leaf = |value: Option<String>| {
+            vec![Leaf { key: String::new(), value: hidden.or(value), line: line(span), offset }]
+        };
         let leaves = match &event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. } => leaf(typed(value)),
             Event::Scalar { value, .. } => leaf(Some(value.to_string())),
@@ -155,6 +179,7 @@ impl<'a> Reader<'a> {
                 (event, span) => items.extend(self.node(event, span, depth + 1)?),
             }
         }
+        self.note_secrets(&items);
         let mut shown = items.into_iter().map(|Leaf { key, value, .. }| {
             let value = secrets::hide(&key, value.as_deref().unwrap_or("null"));
             if key.is_empty() { value } else { format!("{{{key}: {value}}}") }

@@ -35,7 +35,7 @@ pub(super) fn plan(
     }
     if size * one_key > memory {
         return Err(format!(
-            "one key has {} of build records, and no split of a partition makes that fit {memory}",
+            "one key has ~{} of build records, and no split of a partition makes that fit {memory}",
             size * one_key
         ));
     }
@@ -49,7 +49,7 @@ pub(super) fn plan(
         passes += reloaded;
         partition /= (10.0 * (partition.floor() + 1.0)).min(MAX_PARTITIONS).min(partitions);
     }
-    Err(format!("a build side of {demand} does not fit {memory} within {MAX_LEVELS} levels of splitting"))
+    Err(format!("a build side of ~{demand} does not fit {memory} within {MAX_LEVELS} levels of splitting"))
 }
 
 /// The mean number of overflow buckets behind a bucket, whose entries follow a Poisson law.

@@ -42,6 +42,7 @@ impl<'a> World<'a> {
         }
         if is_first {
             (0..self.jobs[job].stream.sources.len()).for_each(|source| self.step_load(job, source));
+            self.jobs[job].stream.cold = self.jobs[job].held.iter().map(|&(host, _)| host).collect();
             self.begin_measuring(job);
             self.measure_if_warm(job);
         }
@@ -277,12 +278,16 @@ impl<'a> World<'a> {
             && run.is_streaming()
             && run.stream.measured_from.is_none()
             && run.failures.restarts == 0;
-        let is_cold =
-            |(host, _): &(TaskManagerId, _)| matches!(self.taskmanagers[*host].jit, Jit::Compiling(_));
-        if !is_waiting || run.held.iter().rev().any(is_cold) {
+        if !is_waiting {
             return;
         }
         let stream = &mut self.jobs[job].stream;
+        while stream.cold.pop_if(|host| !matches!(self.taskmanagers[*host].jit, Jit::Compiling(_))).is_some()
+        {
+        }
+        if !stream.cold.is_empty() {
+            return;
+        }
         stream.account_all(now);
         for lane in &mut stream.lanes {
             lane.position += std::mem::take(&mut lane.unread);

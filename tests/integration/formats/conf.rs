@@ -137,3 +137,15 @@ fn files_are_decoded_or_refused_with_the_cause() {
     assert_mentions(ConfFiles::read(&files.path().join("absent")).unwrap_err(), &["absent: cannot be read"]);
     assert_mentions(ConfFiles::read(folder(&[]).path()).unwrap_err(), &["neither"]);
 }
+
+#[test]
+fn an_alias_does_not_show_a_secret() {
+    let text = "first: &one hunter1\ns3.secret-key: *one\npassword: &two hunter2\nlater: [a, *two]\n\
+                users: [{token: &three hunter3}]\nlast: *three\nsize: &size 2g\nother: *size\n";
+    let values: Vec<_> =
+        load("config.yaml", text).unwrap().settings.into_iter().map(|setting| setting.value).collect();
+    assert!(
+        !values.concat().contains("hunter") && values.ends_with(&["2g".into(), "2g".into()]),
+        "{values:?}"
+    );
+}

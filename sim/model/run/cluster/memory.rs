@@ -127,7 +127,7 @@ impl World<'_> {
         } else {
             (Outcome::OutOfMemory, "exhausts the heap")
         };
-        let message = format!("~{live} of live data {cause}: {usable} of -Xmx {size} is usable; {remedy}");
+        let message = format!("~{live} of live data {cause}: ~{usable} of -Xmx {size} is usable; {remedy}");
         Some(Failure::new(outcome, LimitKind::Heap, self.taskmanager_name(id), message))
     }
 
@@ -138,7 +138,7 @@ impl World<'_> {
             (taskmanager.resident(&self.simulation.constants), taskmanager.holding.native);
         (self.simulation.yarn.kills_over_memory && resident > granted.volume()).then(|| {
             let message = format!(
-                "YARN kills the container: the process takes ~{resident} of its {granted}, with {native} of native memory that Flink does not bound; raise the JVM overhead or cutoff, or bound RocksDB"
+                "YARN kills the container: the process takes ~{resident} of its {granted}, with ~{native} of native memory that Flink does not bound; raise the JVM overhead or cutoff, or bound RocksDB"
             );
             Failure::new(Outcome::ContainerKilled, LimitKind::NativeMemory, self.taskmanager_name(id), message)
         })

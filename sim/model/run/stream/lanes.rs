@@ -10,7 +10,7 @@ use crate::engine::{ResourceId, TimerId};
 use crate::model::cost::Costs;
 use crate::model::offered::Offered;
 use crate::model::plan::Records;
-use crate::model::run::FlowId;
+use crate::model::run::{FlowId, TaskManagerId};
 use crate::units::{Instant, Seconds};
 
 /// A rate this close to the offered one has only been rounded differently.
@@ -26,6 +26,8 @@ pub struct Stream<'a> {
     pub checkpoints: Checkpointing,
     /// As it was when all lanes last ran.
     pub capacity: Option<Sustainable>,
+    /// Its first TaskManagers, less some that are known to be warm.
+    pub cold: Vec<TaskManagerId>,
     /// When its TaskManagers were warm, and the records offered and processed by then.
     pub measured_from: Option<(Instant, f64, f64)>,
     pub lag: Lag,

@@ -109,7 +109,7 @@ impl World<'_> {
             (
                 LimitKind::Skew,
                 format!(
-                    "one subtask of `{name}` has {has_more}: {share}% of the records, {times:.1} times the mean"
+                    "one subtask of `{name}` has {has_more}: ~{share}% of the records, ~{times:.1} times the mean"
                 ),
             )
         } else if graph.staged && parallelism > slots {
@@ -138,7 +138,7 @@ impl World<'_> {
             .max_by(|a, b| a.1.0.total_cmp(&b.1.0))
             .unwrap_or((Cause::Overhead, runtime));
         let mut limit = self.limit(job, cause);
-        limit.message += &format!(" ({:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
+        limit.message += &format!(" (~{:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
         let Some(Pressure { ratio: pressure, operator }) =
             self.managed_pressure(job).filter(|_| spilled.0 > 0.0)
         else {
