@@ -158,6 +158,8 @@ constants! {
     checkpoint_time: Time = 50e-3,
     /// CPU time to serialize a byte of a full snapshot, or to restore it. Assumed.
     snapshot_byte: Time = 3e-9,
+    /// Bytes of RocksDB's files that a full snapshot reads for each byte that it uploads. Assumed.
+    snapshot_scan: Number = 1.0,
     /// What one subtask can upload or download in a second. Assumed.
     snapshot_stream: Bandwidth = 200e6,
     /// How much the speed of cores and disks differs between replications. Repeats of the measured runs differ by 7% to 15%.

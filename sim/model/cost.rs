@@ -112,6 +112,7 @@ vector! {
     /// What a job has done, or does in a second.
     Progress {
         records: f64,
+        cpu: Seconds,
         spilled: Volume,
         /// Summed over TaskManagers.
         paused: Seconds,

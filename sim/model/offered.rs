@@ -26,7 +26,6 @@ pub struct Offered<'a> {
     /// The steps that unread records may still date from, the current one last.
     steps: VecDeque<Step>,
     began: Option<Instant>,
-    pub peak: RecordRate,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +37,7 @@ struct Step {
 
 impl<'a> Offered<'a> {
     pub fn new(load: &'a Load, key: u64) -> Self {
-        Self { load, key, steps: VecDeque::new(), began: None, peak: RecordRate::ZERO }
+        Self { load, key, steps: VecDeque::new(), began: None }
     }
 
     pub fn rate(&self) -> RecordRate {
@@ -84,7 +83,6 @@ impl<'a> Offered<'a> {
         let rate = self.rate_at(simulation, middle);
         self.steps.push_back(Step { from: now, records_before: self.records(now), rate });
         self.began.get_or_insert(now);
-        self.peak = self.peak.max(rate);
         until
     }
 

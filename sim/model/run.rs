@@ -27,6 +27,7 @@ use cluster::yarn::Yarn;
 use flow::Flows;
 use job::{JobRun, Phase, Step};
 use log::Log;
+use stream::headroom::Survey;
 
 id!(pub JobId);
 id!(pub TaskManagerId);
@@ -86,6 +87,8 @@ pub enum Event {
     NodeBack(NodeId),
     /// With the share of its speed that the node ran at.
     SlowdownOver(NodeId, f64),
+    /// Streams may be looked at again.
+    Survey,
     /// Streams may have run for long enough.
     End,
 }
@@ -118,6 +121,7 @@ struct World<'a> {
     taskmanagers: Vec<TaskManager>,
     jobs: Vec<JobRun<'a>>,
     flows: Flows,
+    survey: Survey,
     /// Applications whose slots or demand have changed, and TaskManagers whose memory has, since the last settling.
     unscheduled: Vec<ApplicationId>,
     unchecked: Vec<TaskManagerId>,
@@ -141,6 +145,7 @@ impl<'a> World<'a> {
             taskmanagers: Vec::new(),
             jobs: Vec::new(),
             flows: Flows::default(),
+            survey: Survey::default(),
             unscheduled: Vec::new(),
             unchecked: Vec::new(),
             streams_end: None,
@@ -170,6 +175,7 @@ impl<'a> World<'a> {
                 event = self.engine.next_now();
             }
             self.settle();
+            self.survey_streams();
         }
         Ok(self.results())
     }
@@ -207,7 +213,7 @@ impl<'a> World<'a> {
             Event::NodeExpired(node) => self.expire_node(node),
             Event::NodeBack(node) => self.restore_node(node),
             Event::SlowdownOver(node, speed) => self.end_slowdown(node, speed),
-            Event::Step(..) | Event::End => {}
+            Event::Step(..) | Event::Survey | Event::End => {}
         }
     }
 

@@ -53,6 +53,8 @@ struct Application {
     account: Account,
     master: Resource,
     worker: Resource,
+    /// From its submission until it finishes.
+    is_open: bool,
     needs_master: bool,
     pending: u32,
     held: Resource,
@@ -98,6 +100,12 @@ impl Scheduler {
         }
     }
 
+    /// Why a submission would be rejected outright, if it would.
+    pub fn rejection(&mut self, queue: Option<&str>, user: &str) -> Option<String> {
+        let account = self.books.open_account(queue, user);
+        self.books.rejection(account, self.applications.values().filter(|it| it.is_open).map(|it| it.account))
+    }
+
     /// Accepts an application and asks for its master. No queue means the default one.
     pub fn submit(
         &mut self,
@@ -112,7 +120,7 @@ impl Scheduler {
         let held = self.applications.get(&application).map_or(Resource::default(), |earlier| earlier.held);
         self.applications.insert(
             application,
-            Application { account, master, worker, needs_master: false, pending: 0, held },
+            Application { account, master, worker, is_open: true, needs_master: false, pending: 0, held },
         );
         self.request_master(application);
     }
@@ -129,7 +137,7 @@ impl Scheduler {
 
     /// Drops the application's requests. Its containers are released one by one.
     pub fn finish(&mut self, application: ApplicationId) {
-        self.update(application, |it| (it.needs_master, it.pending) = (false, 0));
+        self.update(application, |it| (it.is_open, it.needs_master, it.pending) = (false, false, 0));
     }
 
     fn update(&mut self, application: ApplicationId, change: impl FnOnce(&mut Application)) {

@@ -2,6 +2,7 @@
 
 mod closed_forms;
 mod failures;
+mod headroom;
 mod invariants;
 mod replays;
 mod sharing;

@@ -7,7 +7,7 @@ use super::gather::Intake;
 use super::{Holding, Work, state};
 use crate::flink::Setup;
 use crate::model::input::{Constants, Exchange, Io, Kind, Operator};
-use crate::model::plan::{Graph, Records, Stages, gathers, through};
+use crate::model::plan::{Graph, Records, Stages, Vertex, gathers, through};
 use crate::results::Limit;
 use crate::units::{Instant, Seconds, Volume};
 
@@ -85,8 +85,12 @@ pub fn costs(
         Costing { graph, stages, setup, constants, records, now, gathering_in_slot, shares_of_slot };
     let mut costs = vec![Vec::new(); graph.vertices.len()];
     for &vertex in vertices {
-        let classes = graph.vertices[vertex].classes.iter();
-        costs[vertex] = classes.map(|&subtask| costing.task(vertex, subtask as usize)).try_collect()?;
+        let Vertex { classes, shares, .. } = &graph.vertices[vertex];
+        let task = |&subtask: &u32| costing.task(vertex, subtask as usize);
+        // The busiest subtask's failure is the one whose figures show what would be enough.
+        let busiest = || classes.iter().max_by(|&&a, &&b| shares[a as usize].total_cmp(&shares[b as usize]));
+        let worst = |first| busiest().and_then(|subtask| task(subtask).err()).unwrap_or(first);
+        costs[vertex] = classes.iter().map(task).try_collect().map_err(worst)?;
     }
     Ok(costs)
 }

@@ -84,6 +84,8 @@ impl Flow {
     /// Names GC or a shortage of managed memory where that is what fills the thread or the cores.
     pub fn blame(&self, cause: Cause) -> Cause {
         match cause {
+            // A thread that several flows share is as slow as this one's own.
+            Cause::Thread(_) if matches!(self.capped_by, Cause::Gc(_) | Cause::Shortage) => self.capped_by,
             Cause::Thread(_) | Cause::Cores(_) | Cause::CpuCap(_) => self.waste.unwrap_or(cause),
             _ => cause,
         }
@@ -143,7 +145,7 @@ impl World<'_> {
         let id = FlowId(self.flows.all.vacant_key());
         for (index, site) in flow.sites.iter().enumerate() {
             self.taskmanagers[site.host].flows.push((id, index));
-            self.warm_up(site.host);
+            self.warm_up(site.host, flow.job);
             if site.work.remote.0 > 0.0 {
                 self.connect(site.host);
             }
@@ -184,6 +186,7 @@ impl World<'_> {
         self.count(id, rate);
         let flow = &mut self.flows[id];
         let job = flow.job;
+        self.survey.is_stirred = true;
         match flow.purpose {
             Purpose::Lane(lane) => self.lane_rate_changed(job, lane, rate),
             Purpose::Stage(_) => {

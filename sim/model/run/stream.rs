@@ -2,10 +2,12 @@
 
 pub mod capacity;
 mod checkpoints;
+pub mod headroom;
 pub mod lanes;
 mod queues;
 mod state;
 mod transfer;
+mod windows;
 
 use std::collections::HashSet;
 
@@ -159,7 +161,7 @@ impl<'a> World<'a> {
         let run = &self.jobs[job];
         let (is_over, setup) = (run.phase == Phase::Done, self.setup(run.application));
         if !is_over {
-            self.assess_capacity(job);
+            self.assess_capacity(job, &self.usage());
         }
         self.drop_checkpoint(job);
         for index in self.lanes_to_restart(job, lost.filter(|_| setup.recovery.region_failover)) {
@@ -216,6 +218,7 @@ impl<'a> World<'a> {
             self.engine.schedule(until, Event::LoadStep(job, source));
         }
         lanes.for_each(|lane| self.steer(job, lane));
+        self.survey.stepped.push(job);
     }
 
     pub fn lane_rate_changed(&mut self, job: JobId, lane: usize, rate: f64) {
@@ -298,6 +301,7 @@ impl<'a> World<'a> {
         (stream.measured_from, stream.lag, stream.held_back) =
             (Some((now, offered, read)), Lag::default(), Seconds::ZERO);
         (0..stream.lanes.len()).for_each(|lane| self.steer(job, lane));
+        self.survey.is_stirred = true;
         self.begin_measuring(job);
     }
 }

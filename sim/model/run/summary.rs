@@ -3,16 +3,18 @@
 pub mod deployments;
 pub mod findings;
 mod limits;
+mod stream;
 pub mod timeline;
 
 use super::cluster::machines::PerResource;
 use super::job::Phase;
 use super::job::recovery::Failure;
+use super::stream::capacity::Usage;
 use super::{Extent, JobId, World};
 use crate::model::cost::gc::Heap;
 use crate::model::cost::{Pressure, TaskCost};
 use crate::results::{JobResult, Limit, LimitKind, Metric, Metrics, Outcome, Run, TaskResult};
-use crate::units::{RecordRate, Seconds, Volume};
+use crate::units::{Seconds, Volume};
 use deployments::add_exact_figures;
 
 /// The worst that a job has met.
@@ -42,9 +44,10 @@ impl World<'_> {
         // All are judged before any gives its resources back to the others.
         let open: Vec<JobId> =
             (0..self.jobs.len()).map(JobId).filter(|&job| self.jobs[job].result.is_none()).collect();
+        let usage = open.iter().any(|&job| self.jobs[job].is_streaming()).then(|| self.usage());
         for &job in &open {
             self.jobs[job].failure = self.jobs[job].failure.take().or_else(|| self.failure_at_end(job));
-            self.jobs[job].result = Some(self.summarize(job));
+            self.jobs[job].result = Some(self.summarize(job, usage.as_ref()));
         }
         let mut run = self.deployments();
         for job in std::mem::take(&mut self.jobs) {
@@ -89,12 +92,14 @@ impl World<'_> {
         (0..self.jobs[job].plan().costs.len()).map(|vertex| self.vertex_total(job, vertex, &of)).sum()
     }
 
-    pub fn summarize(&mut self, job: JobId) -> JobResult {
+    /// A stream that ran to the end is judged against `usage`.
+    pub fn summarize(&mut self, job: JobId, usage: Option<&Usage>) -> JobResult {
         let now = self.now();
         let is_simulated = self.extent != Extent::Deploy;
-        if self.jobs[job].is_streaming() {
-            self.jobs[job].stream.account_all(now);
-            self.assess_capacity(job);
+        self.jobs[job].stream.account_all(now);
+        if let Some(usage) = usage {
+            self.assess_capacity(job, usage);
+            self.look_back(job, usage);
         }
         let (timeline, mut metrics) = (self.end_timeline(job), Metrics::default());
         let run = &self.jobs[job];
@@ -156,6 +161,13 @@ impl World<'_> {
             busiest.network_in = busiest.network_in.max(used.network_in);
             busiest.network_out = busiest.network_out.max(used.network_out);
         }
+        if self.jobs.len() > 1 {
+            // The nodes' totals hold other jobs' work too.
+            let connected =
+                run.timeline.taskmanagers.iter().filter(|&&host| self.taskmanagers[host].netty.is_some());
+            let standing = self.simulation.constants.remote_cores * connected.count() as f64;
+            used_cores = used_cores.min(progress.cpu.0.max(0.0) / time + standing);
+        }
         let each = time * self.pausing_taskmanagers(job);
         let (paused, collections) = (progress.paused.0.max(0.0), progress.collections.max(0.0));
         let full = run
@@ -192,65 +204,6 @@ impl World<'_> {
         (Outcome::Ok, self.bounded_limit(job, runtime, spilled))
     }
 
-    fn judge_stream(&self, job: JobId, metrics: &mut Metrics) -> (Outcome, Limit) {
-        let (now, run) = (self.now(), &self.jobs[job]);
-        let stream = &run.stream;
-        let Some(capacity) = &stream.capacity else {
-            let (place, message) =
-                (run.input.name.clone(), "the job never gets as far as processing records".into());
-            return (
-                Outcome::RestartLoop,
-                run.failures
-                    .last
-                    .clone()
-                    .map_or(Limit { kind: LimitKind::Failure, place, message }, |last| last.limit),
-            );
-        };
-        let (from, offered_before, read_before) =
-            stream.measured_from.unwrap_or((run.timeline.measured_from.0, 0.0, 0.0));
-        let ((offered, read), time) = (stream.totals(now), (now - from).0.max(1e-9));
-        let (offered, read) = (offered - offered_before, (read - read_before).max(0.0));
-        let offers: Vec<_> = stream.sources.iter().filter_map(|source| source.offered.as_ref()).collect();
-        let is_all_offered = offers.len() == stream.sources.len();
-        // The share of the time that is left after being down and reading records again.
-        let downtime = metrics.get(Metric::DowntimeS).unwrap_or(0.0);
-        let useful = 1.0 - (downtime + stream.replayed / capacity.rate.0.max(f64::MIN_POSITIVE)) / time;
-        let falls_behind = stream.lanes.iter().enumerate().any(|(index, lane)| {
-            let most = if is_all_offered || lane.flow.is_none() { capacity.lanes[index] } else { lane.rate };
-            let (mean, last) = (self.mean_offered(job, index, now), stream.offered_to(lane));
-            lane.unread > 0.0
-                && (mean.is_some_and(|mean| mean > most * useful) || last.is_some_and(|last| last > most))
-        });
-        let peak = offers.iter().map(|offered| offered.peak).sum::<RecordRate>();
-        metrics.set(Metric::ThroughputRps, read / time);
-        metrics.set(
-            Metric::CapacityRps,
-            if offers.is_empty() && run.failures.restarts == 0 { read / time } else { capacity.rate.0 },
-        );
-        metrics.set(Metric::RecordsOffered, offered);
-        metrics.set(Metric::RecordsProcessed, read);
-        metrics.set(Metric::RecordsReplayed, stream.replayed);
-        metrics.set(Metric::Backpressure, (stream.held_back.0 / time).min(1.0));
-        metrics.set(Metric::LatencyMs, capacity.latency.0 * 1e3);
-        if !offers.is_empty() {
-            metrics.set(Metric::MaxLagS, stream.lag.age.0);
-            metrics.set(Metric::MaxLagRecords, stream.lag.records);
-            metrics.set(Metric::CatchUpS, stream.lag.catch_up.map(|time| time.0));
-            metrics.set(Metric::PeakOfferedRps, peak.0);
-            metrics
-                .set(Metric::Headroom, (is_all_offered && peak.0 > 0.0).then(|| capacity.rate / peak - 1.0));
-        }
-        let checkpoints = &stream.checkpoints;
-        if self.setup(run.application).checkpoints.is_some() {
-            metrics.set(Metric::CheckpointMs, checkpoints.durations.get().map(|seconds| seconds * 1e3));
-            metrics.set(Metric::CheckpointMaxMs, checkpoints.longest.map(|time| time.0 * 1e3));
-            metrics.set(Metric::CheckpointBytes, checkpoints.sizes.get().map(f64::round));
-            metrics.set(Metric::CheckpointsFailed, f64::from(checkpoints.failed));
-        }
-        let outcome = if falls_behind { Outcome::Lagging } else { Outcome::Ok };
-        (outcome, self.stream_limit(job, capacity, is_all_offered.then_some(peak), outcome))
-    }
-
     fn tasks(&self, job: JobId) -> Vec<TaskResult> {
         let run = &self.jobs[job];
         let Some(plan) = run.plan.as_ref().filter(|plan| !plan.costs.is_empty()) else { return Vec::new() };
@@ -272,7 +225,7 @@ impl World<'_> {
                     self.vertex_total(job, index, |cost| cost.total().cpu.0),
                     records,
                 )),
-                busy: run.stream.capacity.as_ref().map(|capacity| capacity.busy[index]),
+                busy: run.stream.queues.as_ref().map(|queues| queues.busy[index]),
                 duration: run.bounded.spans.get(index).copied().flatten().map(|(first, last)| last - first),
             }
         });

@@ -5,6 +5,19 @@ use super::{Account, Book, Books};
 use crate::yarn::{Resource, capacity, fair};
 
 impl Books {
+    /// The Capacity Scheduler rejects an application past its queue's maximum, where the Fair one lets it wait.
+    /// `open` are the accounts of the applications that run or wait.
+    pub fn rejection(&self, account: Account, open: impl Iterator<Item = Account> + Clone) -> Option<String> {
+        let queues = |account| self.lineage(self.account(account).0);
+        let count = |queue| open.clone().filter(|&other| queues(other).any(|index| index == queue)).count();
+        let is_full = |&index: &usize| count(index) as u64 >= self.queues[index].queue.max_applications;
+        let queue = &self.queues[queues(account).find(is_full).filter(|_| self.rules.fair.is_none())?].queue;
+        Some(format!(
+            "YARN rejects the application: queue {} already has its maximum of {} (maximum-applications)",
+            queue.path, queue.max_applications
+        ))
+    }
+
     /// A sentence with the figures and the key that binds.
     pub fn describe(&self, block: Block, account: Account, amount: Resource) -> String {
         let (leaf, user, own) = self.account(account);

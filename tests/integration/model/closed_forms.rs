@@ -171,7 +171,8 @@ fn the_published_network_budget_comes_out() {
         "work.selectivity=8.333",
         "work.record_size=40 B",
         "work.io=network",
-        // The post counts neither caches nor compaction.
+        // The post counts neither caches, nor compaction, nor reading the state for a checkpoint.
+        "constants.snapshot_scan=0",
         "-Dtaskmanager.memory.managed.size=8m",
         "constants.rocksdb_index_miss=0 s",
         "constants.rocksdb_miss=0 s",

@@ -70,6 +70,14 @@ impl Author {
                 _ => {}
             }
         }
+        // Drawn last, so that the seeds in `FOUND` keep what they found.
+        if author.rng.random_ratio(1, 8) {
+            author.text += "[[application]]\nname = \"refused\"\nflink.slots = 0\n";
+            author.text += "[[application.job]]\nname = \"refused\"\n";
+            author.operator(0, true);
+            author.text += "[yarn]\n";
+            author.field("\"yarn.scheduler.capacity.maximum-applications\"", "|1");
+        }
         author.text
     }
 

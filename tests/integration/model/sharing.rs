@@ -41,17 +41,30 @@ fn idle_taskmanagers_are_given_back() {
     assert_eq!(run.events.iter().filter(|event| event.kind == EventKind::ContainerReleased).count(), 4);
 }
 
+fn application(name: &str, arrival: &str) -> String {
+    let jobs = renamed(SORT, name)
+        .replace("[[job", "[[application.job")
+        .replace("io = ", "wait = \"10 us\"\nselectivity = 0\nio = ");
+    format!("[[application]]\nname = \"{name}\"\narrival = \"{arrival}\"\n{jobs}")
+}
+
 #[test]
 fn an_application_waits_for_the_containers_of_another() {
-    let application = |name: &str, arrival: &str| {
-        let jobs = renamed(SORT, name)
-            .replace("[[job", "[[application.job")
-            .replace("io = ", "wait = \"10 us\"\nselectivity = 0\nio = ");
-        format!("[[application]]\nname = \"{name}\"\narrival = \"{arrival}\"\n{jobs}")
-    };
     let changes = ["cluster.memory=20 GiB", "yarn.yarn.scheduler.capacity.maximum-am-resource-percent=1"];
     let run = run(&[CLUSTER, &application("first", "0 s"), &application("second", "30 s"), IDEAL], &changes);
     assert!(run.jobs.iter().all(|job| job.outcome == Outcome::Ok));
     let first_ends = figure(&run.jobs[0], Metric::StartupS) + figure(&run.jobs[0], Metric::RuntimeS);
     assert!((4.0..8.0).contains(&(30.0 + figure(&run.jobs[1], Metric::StartupS) - first_ends)));
+}
+
+#[test]
+fn a_full_queue_of_the_capacity_scheduler_rejects_an_application() {
+    let applications =
+        [("first", "0 s"), ("second", "30 s"), ("third", "1 h")].map(|(name, at)| application(name, at));
+    let run = run(
+        &[CLUSTER, &applications.concat(), IDEAL],
+        &["yarn.yarn.scheduler.capacity.maximum-applications=1"],
+    );
+    let outcomes: Vec<_> = run.jobs.iter().map(|job| job.outcome).collect();
+    assert_eq!(outcomes, [Outcome::Ok, Outcome::InvalidConfig, Outcome::Ok]);
 }

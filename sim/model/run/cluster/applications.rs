@@ -10,10 +10,11 @@ use super::yarn::Yarn;
 use crate::flink::{Platform, Setup};
 use crate::model::chance::{self, Luck};
 use crate::model::input;
+use crate::model::run::job::recovery::Failure;
 use crate::model::run::job::{JobRun, Phase};
 use crate::model::run::log::Subject;
 use crate::model::run::{Event, Extent, JobId, TaskManagerId, World};
-use crate::results::{EventKind, Limit};
+use crate::results::{EventKind, Limit, LimitKind, Outcome};
 use crate::units::{ApplicationId, Bytes, NodeId, Seconds, Volume};
 use crate::yarn::Container;
 
@@ -127,6 +128,10 @@ impl<'a> World<'a> {
         });
         if let (Some(master), Some(worker)) = (setup.jobmanager.granted, setup.taskmanager.granted) {
             let user = &self.simulation.applications[id.0].user;
+            if let Some(reason) = self.yarn.scheduler.rejection(setup.queue.as_deref(), user) {
+                return self
+                    .reject(id, Failure::new(Outcome::InvalidConfig, LimitKind::Config, "YARN", reason));
+            }
             self.yarn.scheduler.submit(id, setup.queue.as_deref(), user, master, worker);
             self.applications[id].master = Master::Requested;
             self.wake_yarn();
@@ -162,6 +167,12 @@ impl<'a> World<'a> {
             }
             node = (node + 1) % nodes;
         }
+    }
+
+    fn reject(&mut self, id: ApplicationId, failure: Failure) {
+        let application = &mut self.applications[id];
+        (application.master, application.stand_in) = (Master::Gone, Some(StandIn::failed(failure.clone())));
+        application.jobs.clone().into_iter().for_each(|job| self.end_job(job, Some(failure.clone())));
     }
 
     pub fn start_time(&mut self, id: ApplicationId, ordinal: u64) -> Seconds {

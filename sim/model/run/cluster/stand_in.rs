@@ -16,6 +16,12 @@ pub struct StandIn {
     pub is_given: bool,
 }
 
+impl StandIn {
+    pub fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), findings: Vec::new(), is_given: false }
+    }
+}
+
 fn one_shuffle(parallelism: u32) -> Job {
     let sink = Operator {
         inputs: vec![Input { operator: 0, exchange: Exchange::Hash }],
@@ -52,7 +58,9 @@ impl World<'_> {
         let hosts: Vec<TaskManagerId> = (0..parallelism).map_while(|_| self.take_slot(id, None)).collect();
         let job = one_shuffle(hosts.len() as u32);
         let mut found = Vec::new();
-        if let Some(graph) = (!hosts.is_empty()).then(|| Graph::new(&job, &setup).ok()).flatten() {
+        if !hosts.is_empty()
+            && let Ok(graph) = Graph::new(&job, &setup)
+        {
             let needs = buffers::pipelined(&graph, &setup.network, &hosts);
             needs.iter().for_each(|(host, need)| self.taskmanagers[*host].peak_buffers = need.required);
             let shortage = needs
@@ -67,6 +75,11 @@ impl World<'_> {
                     remedy,
                 )
             }));
+        }
+        let job = one_shuffle(if runs_in_waves { parallelism } else { hosts.len() as u32 });
+        if !hosts.is_empty()
+            && let Ok(graph) = Graph::new(&job, &setup)
+        {
             found.extend(plan::findings::of(&graph, &setup));
         }
         self.applications[id].stand_in = Some(StandIn { failure, findings: found, is_given });

@@ -3,7 +3,7 @@
 use super::machines::NodeLoad;
 use super::taskmanagers::Jit;
 use crate::engine::Demand;
-use crate::model::run::{Event, TaskManagerId, World};
+use crate::model::run::{Event, JobId, TaskManagerId, World};
 use crate::units::Seconds;
 
 /// C1 and C2.
@@ -11,13 +11,14 @@ const COMPILER_THREADS: f64 = 2.0;
 
 impl World<'_> {
     /// The first tasks set the compilers going.
-    pub fn warm_up(&mut self, id: TaskManagerId) {
+    pub fn warm_up(&mut self, id: TaskManagerId, job: JobId) {
         let taskmanager = &self.taskmanagers[id];
         if taskmanager.jit != Jit::Unused {
             return;
         }
         let demands = self.housekeeping(id);
         let work = self.simulation.constants.warm_up_cpu / self.machines.speed(taskmanager.node);
+        self.jobs[job].meter.charge(work);
         self.taskmanagers[id].jit =
             Jit::Compiling(self.engine.start(work.0, COMPILER_THREADS, &demands, Event::Warm(id)));
     }

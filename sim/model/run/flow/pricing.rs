@@ -141,8 +141,7 @@ impl World<'_> {
         let mut demands = std::mem::take(&mut self.flows[id].demands);
         demands.clear();
         let flow = &self.flows[id];
-        let (mut per_unit, mut cpu, mut shortage, mut gc_cpu) =
-            (Progress::default(), Seconds::ZERO, Seconds::ZERO, Seconds::ZERO);
+        let (mut per_unit, mut shortage, mut gc_cpu) = (Progress::default(), Seconds::ZERO, Seconds::ZERO);
         for (node, sites) in
             &flow.sites.iter().zip(&flow.prices).chunk_by(|(site, _)| self.taskmanagers[site.host].node)
         {
@@ -176,12 +175,13 @@ impl World<'_> {
                 };
                 per_unit += Progress {
                     records: work.records,
+                    cpu: own,
                     spilled: work.spilled,
                     paused: price.gc.pause,
                     collections: price.gc.collections,
                 };
-                (cpu, shortage, gc_cpu) =
-                    (cpu + own, shortage + work.shortage_cpu / speed, gc_cpu + collecting);
+                shortage += work.shortage_cpu / speed;
+                gc_cpu += collecting;
             }
             self.machines.demands(node, load, &mut demands);
         }
@@ -197,8 +197,10 @@ impl World<'_> {
         let most_paused =
             flow.sites.iter().zip(&flow.prices).max_by(|a, b| a.1.gc.pause.0.total_cmp(&b.1.gc.pause.0));
         let waste = match most_paused {
-            Some((site, _)) if gc_cpu > cpu * DOMINANT && gc_cpu > shortage => Some(Cause::Gc(site.host)),
-            _ => (shortage > cpu * DOMINANT).then_some(Cause::Shortage),
+            Some((site, _)) if gc_cpu > per_unit.cpu * DOMINANT && gc_cpu > shortage => {
+                Some(Cause::Gc(site.host))
+            }
+            _ => (shortage > per_unit.cpu * DOMINANT).then_some(Cause::Shortage),
         };
 
         let flow = &mut self.flows[id];

@@ -17,7 +17,7 @@ use crate::model::run::{Event, Extent, JobId, World};
 use crate::results::{EventKind, Limit, LimitKind, Outcome};
 use crate::units::{Seconds, Volume};
 
-/// A stream that starts late still runs for this long, so that it can be judged.
+/// A stream that starts late still runs for this long, or until its windows have fired, so that it can be judged.
 const LEAST_RUN: Seconds = Seconds(600.0);
 
 impl World<'_> {
@@ -184,7 +184,7 @@ impl World<'_> {
             + constants.deploy_time_per_task * tasks
             + constants.deploy_time_per_pair * pairs;
         if is_first && plan.graph.is_streaming() {
-            self.extend_run(delay);
+            self.extend_run(job, delay);
         } else if is_first {
             delay += plan.graph.job.overhead;
         }
@@ -192,10 +192,12 @@ impl World<'_> {
     }
 
     /// Streams end together.
-    fn extend_run(&mut self, deploying: Seconds) {
+    fn extend_run(&mut self, job: JobId, deploying: Seconds) {
+        let slides =
+            self.jobs[job].input.operators.iter().filter_map(|operator| Some(operator.window?.slide));
+        let least = slides.fold(LEAST_RUN, Seconds::max);
         let (running, duration) = (self.now() + deploying, self.simulation.duration);
-        let end =
-            self.streams_end.map_or(running + duration, |end| end.max(running + duration.min(LEAST_RUN)));
+        let end = self.streams_end.map_or(running + duration, |end| end.max(running + duration.min(least)));
         self.streams_end = Some(end);
         self.engine.schedule(end, Event::End);
     }
@@ -238,7 +240,7 @@ impl World<'_> {
             (EventKind::Failed, failure.limit.message.clone())
         });
         self.note(kind, Subject::Job(job), None, || message);
-        self.jobs[job].result = Some(self.summarize(job));
+        self.jobs[job].result = Some(self.summarize(job, None));
         let run = &mut self.jobs[job];
         (run.phase, run.epoch) = (Phase::Done, run.epoch + 1);
         self.stop_tasks(job, None);

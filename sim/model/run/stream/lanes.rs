@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use super::capacity::Sustainable;
 use super::checkpoints::Checkpointing;
+use super::headroom::Headroom;
+use super::queues::Queues;
 use super::state::Housing;
 use crate::engine::{ResourceId, TimerId};
 use crate::model::cost::Costs;
@@ -24,8 +26,10 @@ pub struct Stream<'a> {
     pub shared_threads: BTreeMap<usize, ResourceId>,
     pub housing: Housing,
     pub checkpoints: Checkpointing,
-    /// As it was when all lanes last ran.
+    /// As they were when all lanes last ran.
     pub capacity: Option<Sustainable>,
+    pub queues: Option<Queues>,
+    pub headroom: Headroom,
     /// Its first TaskManagers, less some that are known to be warm.
     pub cold: Vec<TaskManagerId>,
     /// When its TaskManagers were warm, and the records offered and processed by then.
@@ -92,6 +96,11 @@ pub struct Lane {
 impl Stream<'_> {
     pub fn offered_to(&self, lane: &Lane) -> Option<f64> {
         self.sources[lane.source].offered.as_ref().map(|offered| offered.rate().0 * lane.share)
+    }
+
+    /// What each lane is offered now; none if a source is unlimited.
+    pub fn loads(&self) -> Option<Vec<f64>> {
+        self.lanes.iter().map(|lane| self.offered_to(lane)).collect()
     }
 
     /// Whether the job, and not the load, sets the lane's pace.

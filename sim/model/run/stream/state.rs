@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::transfer::Route;
+use super::windows::STEPS_PER_SLIDE;
 use crate::engine::ActivityId;
 use crate::flink::StateBackend;
 use crate::model::cost::{Holding, state_size};
-use crate::model::input::{Operator, Window};
 use crate::model::run::job::Phase;
 use crate::model::run::log::Subject;
 use crate::model::run::{Event, JobId, TaskManagerId, World};
@@ -18,9 +18,6 @@ use crate::units::{Bytes, Instant, Seconds, Volume};
 /// Growing state is stepped whenever it has grown by this share, and at most this often in a run.
 const GROWTH_DRIFT: f64 = 0.02;
 const MOST_GROWTH_STEPS: f64 = 500.0;
-/// A window that fires more often than this in a run counts as always full, and its firing as a steady cost.
-const MOST_FIRINGS: f64 = 200.0;
-const STEPS_PER_SLIDE: f64 = 4.0;
 /// Indexes and filters of an unbounded RocksDB, which it keeps outside its cache, over the size of the state.
 const INDEX_SHARE: f64 = 1.0 / 128.0;
 
@@ -127,29 +124,6 @@ impl World<'_> {
             ..*housing
         };
         self.hold_state(job);
-    }
-
-    fn is_stepped(&self, window: &Window) -> bool {
-        self.simulation.duration / window.slide <= MOST_FIRINGS
-    }
-
-    /// How long the subtask with the most state takes to emit one slide's worth of it.
-    fn firing_time(&self, job: JobId, id: usize, window: Window) -> Seconds {
-        let graph = self.jobs[job].graph();
-        let vertex = &graph.vertices[graph.vertex_of[id]];
-        let most =
-            vertex.classes.iter().map(|&subtask| vertex.state_shares[subtask as usize]).fold(0.0, f64::max);
-        let pane = state_size(&graph.job.operators[id], self.now()) * (window.slide / window.size);
-        (self.simulation.constants.window_fire_byte * (pane.0 * most)).min(window.slide * 0.99)
-    }
-
-    /// The size of an operator's state for the step that begins now, which for a window is its size at that step's end.
-    fn current_size(&self, operator: &Operator) -> Volume {
-        let fill = operator.window.filter(|window| self.is_stepped(window)).map_or(1.0, |window| {
-            let step = (self.now().0 / window.slide.0 * STEPS_PER_SLIDE + 1e-6).floor() % STEPS_PER_SLIDE;
-            1.0 - window.slide / window.size * (1.0 - (step + 1.0) / STEPS_PER_SLIDE)
-        });
-        state_size(operator, self.now()) * fill
     }
 
     /// The serialized size of all the job's state. Windows count as full: where a checkpoint falls in one is chance.

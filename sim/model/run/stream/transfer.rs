@@ -23,6 +23,8 @@ pub struct Route {
     pub demands: Vec<Demand>,
     /// What its subtasks can move.
     most: ByteRate,
+    /// Of one byte, on all nodes together.
+    cpu: Seconds,
 }
 
 impl World<'_> {
@@ -36,16 +38,17 @@ impl World<'_> {
             .map(|&id| state_size(&run.input.operators[id], self.now()) / total)
             .collect_vec();
         let checkpoints = setup.checkpoints;
-        let cpu = if checkpoints.is_some_and(|checkpoints| checkpoints.incremental) {
-            Seconds::ZERO
-        } else {
-            constants.snapshot_byte
-        };
+        let is_incremental = checkpoints.is_some_and(|checkpoints| checkpoints.incremental);
+        // What an incremental checkpoint uploads was just written, and is still in the page cache.
+        let scans_files =
+            direction == Transfer::Upload && !is_incremental && setup.state != StateBackend::Heap;
+        let cpu = if is_incremental { Seconds::ZERO } else { constants.snapshot_byte };
         let is_local =
             |home: &Home| !home.is_new && checkpoints.is_some_and(|checkpoints| checkpoints.local_recovery);
         let (mut demands, mut stored, mut per_subtask) = (Vec::new(), NodeLoad::default(), 0.0f64);
         for (node, homes) in &housing.homes.iter().chunk_by(|home| self.taskmanagers[home.host].node) {
             let mut load = NodeLoad::default();
+            let uncached = if scans_files { constants.snapshot_scan * self.cache_miss(node) } else { 0.0 };
             for home in homes {
                 let share = if total.0 > 0.0 {
                     home.shares.iter().zip(&weights).map(|(a, b)| a * b).sum()
@@ -61,7 +64,7 @@ impl World<'_> {
                     cpu: cpu * (share / self.machines.speed(node)),
                     threads: home.slots,
                     disk: DiskIo {
-                        read: Volume::ZERO,
+                        read: Volume(share * uncached),
                         written: Volume(if writes_files { share } else { 0.0 }),
                     },
                     network_in: Volume(network_in),
@@ -80,7 +83,7 @@ impl World<'_> {
             streams: stored.streams.max(1.0),
         }));
         let per_stream = constants.snapshot_stream.max(ByteRate(1.0));
-        Route { demands, most: per_stream / per_subtask.max(f64::MIN_POSITIVE.sqrt()) }
+        Route { demands, cpu: stored.cpu, most: per_stream / per_subtask.max(f64::MIN_POSITIVE.sqrt()) }
     }
 
     pub fn transfer(&mut self, job: JobId, direction: Transfer, bytes: Volume, then: Step) {
@@ -89,6 +92,7 @@ impl World<'_> {
         }
         let kept = self.jobs[job].stream.housing.upload.take().filter(|_| direction == Transfer::Upload);
         let route = kept.unwrap_or_else(|| self.route(job, direction));
+        self.jobs[job].meter.charge(route.cpu * bytes.0);
         let done = Event::Step(job, self.jobs[job].epoch, then);
         let housing = &mut self.jobs[job].stream.housing;
         housing.transfer = Some(self.engine.start(bytes.0, route.most.0, &route.demands, done));

@@ -93,6 +93,16 @@ impl World<'_> {
         Limit { kind, place, message }
     }
 
+    /// A clause on the slowest of the job's nodes, if a fault slows any at its end.
+    fn slow_node(&self, job: JobId) -> String {
+        let nodes =
+            self.jobs[job].timeline.measured_nodes.keys().map(|&node| (node, self.machines[node].health()));
+        let slowest = nodes.filter(|&(_, health)| health < 1.0).min_by(|a, b| a.1.total_cmp(&b.1));
+        slowest.map_or_else(String::new, |(node, health)| {
+            format!("; node {} runs at {} of its speed", node.0 + 1, Dimension::Share.show(health))
+        })
+    }
+
     fn thread_limit(&self, job: JobId, index: usize) -> (LimitKind, String) {
         let run = &self.jobs[job];
         let (graph, slots) = (run.graph(), run.tally.slots);
@@ -139,6 +149,7 @@ impl World<'_> {
             .unwrap_or((Cause::Overhead, runtime));
         let mut limit = self.limit(job, cause);
         limit.message += &format!(" (~{:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
+        limit.message += &self.slow_node(job);
         let Some(Pressure { ratio: pressure, operator }) =
             self.managed_pressure(job).filter(|_| spilled.0 > 0.0)
         else {
@@ -174,7 +185,7 @@ impl World<'_> {
         }
     }
 
-    /// `peak` is the most that the sources were offered, if none is unlimited.
+    /// `peak` is what the sources were offered at the tightest moment, if none is unlimited.
     pub fn stream_limit(
         &self,
         job: JobId,
@@ -188,6 +199,9 @@ impl World<'_> {
             && capacity.cause != capacity.bottleneck
         {
             why += &format!(", and {}", self.limit(job, capacity.bottleneck).message);
+        }
+        if capacity.is_shared {
+            why += ", with other jobs taking their share";
         }
         let (kind, place, mut message) = match peak {
             None => (limit.kind, limit.place, why),
@@ -219,6 +233,7 @@ impl World<'_> {
             ),
             Some(peak) => (limit.kind, limit.place, format!("takes ~{most} of {peak}: {why}")),
         };
+        message += &self.slow_node(job);
         if run.failures.restarts > 0 {
             message += &format!(
                 "; restarts: {}, with ~{} of downtime",

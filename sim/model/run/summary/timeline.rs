@@ -30,6 +30,11 @@ impl Meter {
         self.total + self.rate * (now - self.since).0
     }
 
+    /// Books CPU time that no flow takes.
+    pub fn charge(&mut self, cpu: Seconds) {
+        self.total.cpu += cpu;
+    }
+
     pub fn change(&mut self, now: Instant, by: Progress) {
         *self = Self { total: self.read(now), rate: self.rate + by, since: now };
     }
