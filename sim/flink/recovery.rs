@@ -21,6 +21,8 @@ pub struct Recovery {
     pub region_failover: bool,
     /// Whether jobs and TaskManagers outlive the JobManager.
     pub high_availability: bool,
+    /// Whether a batch job's finished subtasks then still count.
+    pub keeps_batch_results: bool,
     /// JobManager starts that YARN allows, the first included.
     pub application_attempts: u32,
 }
@@ -87,6 +89,7 @@ impl Recovery {
             restart: RestartStrategy::read(reader, checkpointed)?,
             region_failover: reader.choice("jobmanager.execution.failover-strategy")? == "region",
             high_availability,
+            keeps_batch_results: reader.optional("execution.batch.job-recovery.enabled")?.unwrap_or(false),
             application_attempts: if attempts == 0 {
                 yarn.max_attempts
             } else {

@@ -73,6 +73,7 @@ pub(super) fn side_by_side(basis: &Basis, entrants: &[Entrant<'_>]) -> Table {
         [first, "outcome", &speed, "rank", "goal", LAST_OF_RUNNING],
         ["TMs × slots", "memory", "vcores", "waste", "cost", "lost node"],
     ));
+    let priced = is_priced(entrants);
     for entrant in entrants {
         let choice = entrant.choice;
         let deployment = &choice.point.run.deployments[choice.application.0];
@@ -94,7 +95,12 @@ pub(super) fn side_by_side(basis: &Basis, entrants: &[Entrant<'_>]) -> Table {
                 cell(job, Metric::GrantedMemoryBytes),
                 cell(job, Metric::GrantedVcores),
                 if waste == Some(Bytes::ZERO) { "0".into() } else { or_dash(waste) },
-                or_dash(choice.cost.map(|cost| abbreviate(cost.amount()))),
+                or_dash(
+                    choice
+                        .cost
+                        .filter(|cost| cost.price.is_some() == priced)
+                        .map(|cost| abbreviate(cost.amount())),
+                ),
                 or_dash(choice.node_loss_of(job).map(|loss| &loss.summary)),
             ]);
         }
@@ -106,10 +112,18 @@ fn met(is_met: bool) -> &'static str {
     if is_met { "met" } else { "missed" }
 }
 
+/// Where only the nodes to choose from have prices, the current settings have no cost to set beside theirs.
+fn is_priced(entrants: &[Entrant<'_>]) -> bool {
+    entrants.iter().filter_map(|entrant| entrant.choice.cost).any(|cost| cost.price.is_some())
+}
+
 /// What the columns of cost and waste are in.
 pub(super) fn cost_key(entrants: &[Entrant<'_>]) -> String {
-    let priced = entrants.iter().filter_map(|entrant| entrant.choice.cost).any(|cost| cost.price.is_some());
-    let cost = if priced { "the price of an hour" } else { "in units: one for each vcore and each 4 GiB" };
+    let cost = if is_priced(entrants) {
+        "the price of an hour"
+    } else {
+        "in units: one for each vcore and each 4 GiB"
+    };
     format!("Cost is {cost}. Waste is memory stranded in idle slots or lost to rounding.")
 }
 

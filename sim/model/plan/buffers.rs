@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::shares::neighbours;
 use super::{Edge, Graph};
 use crate::flink::{Buffers, Network};
 
@@ -25,15 +26,7 @@ impl Need {
 
 /// The subtasks at the other end of an edge, of which there are `theirs`, that a subtask is connected to.
 pub fn peers(edge: &Edge, subtask: u32, ours: u32, theirs: u32) -> Range<u32> {
-    let (subtask, ours, all) = (u64::from(subtask), u64::from(ours), u64::from(theirs));
-    let (first, end) = if !edge.is_pointwise() {
-        (0, all)
-    } else if ours >= all {
-        (subtask * all / ours, subtask * all / ours + 1)
-    } else {
-        ((subtask * all).div_ceil(ours), ((subtask + 1) * all).div_ceil(ours))
-    };
-    first as u32..end as u32
+    if edge.is_pointwise() { neighbours(subtask, ours, theirs) } else { 0..theirs }
 }
 
 /// What a job that runs all at once needs on each TaskManager, given the one that holds each of its slots.

@@ -153,10 +153,12 @@ impl<'a> Graph<'a> {
             let from = self.vertex_of[input.operator];
             let exchange = match input.exchange {
                 Exchange::Forward if self.vertices[from].parallelism != parallelism => Exchange::Rebalance,
+                Exchange::Rescale if self.vertices[from].parallelism == parallelism => Exchange::Forward,
                 exchange => exchange,
             };
             let shares = match (exchange, &by_key) {
                 (Exchange::Forward, _) => self.vertices[from].shares.clone(),
+                (Exchange::Rescale, _) => shares::rescaled(&self.vertices[from].shares, parallelism),
                 (Exchange::Hash, Some(by_key)) => by_key.clone(),
                 (Exchange::Broadcast, _) => vec![1.0; parallelism as usize].into(),
                 _ => even.clone(),

@@ -1,5 +1,7 @@
 //! How records spread over subtasks.
 
+use std::ops::Range;
+
 use super::Shares;
 use crate::flink::key_groups;
 use crate::model::input::Keys;
@@ -19,6 +21,28 @@ pub(super) fn even(parallelism: u32) -> Shares {
 pub(super) fn by_partition(partitions: u32, parallelism: u32) -> Shares {
     let owned = |subtask| partitions / parallelism + u32::from(subtask < partitions % parallelism);
     (0..parallelism).map(|subtask| f64::from(owned(subtask)) / f64::from(partitions)).collect()
+}
+
+/// The subtasks, of which there are `theirs`, that a pointwise edge connects a subtask to.
+pub(super) fn neighbours(subtask: u32, ours: u32, theirs: u32) -> Range<u32> {
+    let (subtask, ours, theirs) = (u64::from(subtask), u64::from(ours), u64::from(theirs));
+    let (first, end) = if ours >= theirs {
+        (subtask * theirs / ours, subtask * theirs / ours + 1)
+    } else {
+        ((subtask * theirs).div_ceil(ours), ((subtask + 1) * theirs).div_ceil(ours))
+    };
+    first as u32..end as u32
+}
+
+/// Each producer deals its share out among its own neighbours only.
+pub(super) fn rescaled(producers: &[f64], parallelism: u32) -> Shares {
+    let mut shares = vec![0.0; parallelism as usize];
+    for (producer, share) in (0..).zip(producers) {
+        let consumers = neighbours(producer, producers.len() as u32, parallelism);
+        let each = share / consumers.len() as f64;
+        consumers.for_each(|consumer| shares[consumer as usize] += each);
+    }
+    shares.into()
 }
 
 /// The key of rank k lands where Flink puts the `Long` k − 1. Keys that are not placed spread evenly over the key groups.

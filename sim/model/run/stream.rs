@@ -302,6 +302,7 @@ impl<'a> World<'a> {
             (Some((now, offered, read)), Lag::default(), Seconds::ZERO);
         (0..stream.lanes.len()).for_each(|lane| self.steer(job, lane));
         self.survey.is_stirred = true;
+        self.survey.is_slowed |= self.slow_node(job).is_some();
         self.begin_measuring(job);
     }
 }

@@ -61,7 +61,7 @@ impl World<'_> {
     fn failure_at_end(&self, job: JobId) -> Option<Failure> {
         let run = &self.jobs[job];
         let is_starved =
-            run.phase == Phase::Acquiring && self.applications[run.application].is_settled(&self.yarn);
+            run.phase == Phase::Acquiring && self.applications[run.application].expects_nothing(&self.yarn);
         if run.started.is_some() && !is_starved {
             return run.failures.own.clone();
         }
@@ -184,10 +184,7 @@ impl World<'_> {
         metrics.set(Metric::GcPerSecond, collections / each);
         metrics
             .set(Metric::GcMaxPauseMs, (collections > 0.0).then(|| (paused / collections).max(full) * 1e3));
-        metrics.set(
-            Metric::DowntimeS,
-            (run.failures.downtime + run.failures.down_since.map_or(Seconds::ZERO, |since| now - since)).0,
-        );
+        metrics.set(Metric::DowntimeS, (run.failures.downtime + run.failures.down_for(now)).0);
     }
 
     fn judge_bounded(&self, job: JobId, metrics: &mut Metrics) -> (Outcome, Limit) {

@@ -58,7 +58,8 @@ impl Chart {
         ];
         let mut note =
             format!("{ESTIMATED} Along the line, nothing that was tried is both cheaper and roomier.");
-        if let Some((cost, headroom)) = standing(&recommendation.current) {
+        let is_comparable = |(current, _): &(Cost, f64)| current.price.is_some() == cost.price.is_some();
+        if let Some((cost, headroom)) = standing(&recommendation.current).filter(is_comparable) {
             let (_, dearest) = extent(points.iter().map(|point| point.cost.amount()));
             let (_, roomiest) = extent(points.iter().map(|point| point.headroom));
             if cost.amount() > FAR_OUT * dearest || headroom > FAR_OUT * roomiest.max(1.0) {

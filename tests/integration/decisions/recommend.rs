@@ -249,3 +249,24 @@ fn a_batch_job_in_waves_is_submitted_in_batch_mode() {
     assert_eq!(explained["outcome"], "ok");
     assert_eq!(explained["slots"]["total"], best["result"]["slots_total"]);
 }
+
+#[test]
+fn units_are_not_shown_as_money() {
+    let scenario = extended(STREAM, "max_nodes = 12\n[[goal.node_type]]\nname = 'only'\nprice = 1\n");
+    let out = tempfile::tempdir().unwrap();
+    let table = crate::support::slotsim(&[
+        "recommend",
+        scenario.to_str().unwrap(),
+        "--out",
+        out.path().to_str().unwrap(),
+    ]);
+    let units =
+        answer::<String>("recommend", scenario.to_str().unwrap(), &[]).json()["current"]["cost"]["units"]
+            .to_string();
+    let rows: Vec<_> = table.stdout.lines().filter(|line| line.starts_with("current")).collect();
+    assert!(
+        !rows.is_empty() && rows.iter().all(|row| !row.split_whitespace().any(|cell| cell == units)),
+        "{units}: {rows:?}"
+    );
+    assert!(units.parse::<f64>().is_ok(), "{units}");
+}

@@ -254,3 +254,15 @@ fn an_incremental_checkpoint_flushes_the_write_buffers() {
         1e-3,
     );
 }
+
+#[test]
+fn a_rescale_evens_out_only_among_neighbours() {
+    let capacity = |changes: &[&str]| {
+        let rescale = ["work.exchange=rescale", "work.wait=1 ms", "read.rate=100"];
+        figure(&job(&[CLUSTER, STREAM, IDEAL], &[&rescale, changes].concat()), Metric::CapacityRps)
+    };
+    assert_near(capacity(&["read.partitions=1"]), 1000.0, 1e-6);
+    assert_near(capacity(&["read.partitions=1", "read.parallelism=8"]), 4000.0, 1e-6);
+    assert_near(capacity(&["read.parallelism=31"]), 31_000.0, 1e-6);
+    assert_near(capacity(&["work.parallelism=31"]), 16_000.0, 1e-6);
+}

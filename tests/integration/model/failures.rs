@@ -259,3 +259,32 @@ fn a_loss_restarts_every_source_that_is_connected_to_it() {
     let joined = replayed(r#"work.inputs=["read","other"]"#);
     assert_near(joined, replayed("work.inputs=read") * 25_000.0 / 5000.0, 1e-3);
 }
+
+#[test]
+fn a_batch_job_starts_over_with_a_new_jobmanager_unless_it_recovers() {
+    let redone = |recovery| {
+        let costs =
+            ["read.wait=15 us", "work.wait=10 us", "cluster.network=100 Gbit/s", "cluster.disk=100 GB/s"];
+        let loss = ["event.1.lose=jobmanager", "-Dhigh-availability.type=zookeeper", recovery];
+        let run = run(&[CLUSTER, SORT, IDEAL, LOSS], &[&costs[..], &loss].concat());
+        times(&run, EventKind::Finished)[0] - times(&run, EventKind::Restarted)[0]
+    };
+    assert_near(redone("-Dexecution.batch.job-recovery.enabled=false"), 250.0, 0.02);
+    assert_near(redone("-Dexecution.batch.job-recovery.enabled=true"), 100.0, 0.02);
+}
+
+#[test]
+fn a_run_that_ends_during_a_failover_is_judged_by_how_long_that_has_taken() {
+    let available = [&CHECKPOINTED[..], &["-Dhigh-availability.type=zookeeper"]].concat();
+    let ending = |changes: &[&str]| job(&[CLUSTER, STREAM, LOSS], &[&available, changes].concat());
+    for seconds in 180..200 {
+        let result = ending(&["event.1.lose=jobmanager", "read.rate=1000", &format!("duration={seconds} s")]);
+        assert_eq!(result.outcome, Outcome::Ok, "{}", result.limit.message);
+    }
+    // YARN waits ten minutes for the silent node of a JobManager.
+    let node = run(&[CLUSTER, STREAM], &available).deployments[0].jobmanager_node.unwrap().0 + 1;
+    let result =
+        ending(&["event.1.lose=node", &format!("event.1.node={node}"), "read.rate=1000", "duration=10 min"]);
+    assert_eq!((result.outcome, result.limit.kind), (Outcome::Lagging, LimitKind::Failure));
+    assert!(result.limit.message.contains("still down"), "{}", result.limit.message);
+}

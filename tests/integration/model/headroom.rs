@@ -109,3 +109,12 @@ fn the_reason_names_cache_misses_on_a_shared_thread_and_a_slow_node() {
     assert_eq!(limit.kind, LimitKind::ManagedMemory, "{}", limit.message);
     assert!(limit.message.ends_with("node 2 runs at 90% of its speed"), "{}", limit.message);
 }
+
+#[test]
+fn a_slowdown_that_passes_is_the_tightest_moment() {
+    let slow = "[[event]]\nat = \"2 min\"\nslow = 0.25\nnode = 2\nlasts = \"1 min\"\n";
+    let result = job(&[CLUSTER, STREAM, IDEAL, slow], &["read.rate=16000", "work.cpu=1 ms"]);
+    assert_eq!(result.outcome, Outcome::Ok);
+    assert_near(figure(&result, Metric::Headroom), -0.5, 1e-6);
+    assert!(result.limit.message.contains("node 2 runs at 25%"), "{}", result.limit.message);
+}

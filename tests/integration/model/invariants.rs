@@ -11,8 +11,9 @@ use slotsim::results::{JobResult, Metric, Outcome};
 
 use super::{figure, simulation};
 
-/// Seeds that longer runs found to fail: a restart wound an unlimited source back past the start of measuring.
-const FOUND: [u64; 2] = [2409, 3056];
+/// Seeds that longer runs found to fail. Twice a restart wound an unlimited source back past the start of measuring,
+/// and once a standalone cluster started TaskManagers on a lost node.
+const FOUND: [u64; 3] = [2409, 3056, 10_610];
 
 /// Writes a random scenario.
 struct Author {

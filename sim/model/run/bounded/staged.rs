@@ -232,6 +232,14 @@ impl World<'_> {
         (0..self.jobs[job].staged.vertices.len()).for_each(|vertex| self.release_results(job, vertex));
     }
 
+    /// Forgets all progress, once nothing runs.
+    pub fn start_over(&mut self, job: JobId) {
+        if self.jobs[job].graph().staged {
+            self.drop_results(job);
+            self.jobs[job].staged = Staged::new(self.jobs[job].graph());
+        }
+    }
+
     /// Cancels the subtasks on a lost TaskManager, or all. Results that were lost are made again, and their readers start over.
     pub fn cancel_executions(&mut self, job: JobId, lost: Option<TaskManagerId>) {
         let plan = self.jobs[job].plan().clone();

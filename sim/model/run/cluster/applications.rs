@@ -75,6 +75,12 @@ impl Application {
         self.master == Master::Requested && yarn.is_at_rest()
     }
 
+    /// Whether neither a JobManager nor a TaskManager is on its way, or will be asked for.
+    pub fn expects_nothing(&self, yarn: &Yarn) -> bool {
+        self.is_starved(yarn)
+            || self.master == Master::Up && self.is_settled(yarn) && (self.unnoticed == 0 || !self.on_yarn)
+    }
+
     pub fn has_had_its_turn(&self, yarn: &Yarn) -> bool {
         !self.jobs.is_empty()
             || self.stand_in.is_some()
@@ -151,7 +157,10 @@ impl<'a> World<'a> {
         };
         let wanted = setup.scheduling.fixed_taskmanagers.unwrap_or(usual);
         self.applications[id].peaks.asked = wanted;
-        self.start_jobmanager(id, NodeId(0));
+        self.start_jobmanager(
+            id,
+            NodeId(self.machines.nodes.iter().position(|node| node.alive).unwrap_or(0)),
+        );
         let (mut node, mut full_in_a_row) = (0, 0);
         while self.applications[id].starting < wanted && full_in_a_row < nodes {
             let sizes = self.machines.nodes[node]
@@ -159,8 +168,9 @@ impl<'a> World<'a> {
                 .iter()
                 .map(|&id| self.taskmanagers[id].setup.taskmanager.memory.process);
             full_in_a_row += 1;
-            if sizes.sum::<Bytes>() + setup.taskmanager.memory.process
-                <= self.machines.nodes[node].kind.memory
+            if self.machines.nodes[node].alive
+                && sizes.sum::<Bytes>() + setup.taskmanager.memory.process
+                    <= self.machines.nodes[node].kind.memory
             {
                 self.start_taskmanager(id, NodeId(node));
                 full_in_a_row = 0;

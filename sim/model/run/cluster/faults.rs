@@ -110,6 +110,7 @@ impl World<'_> {
         self.engine.set_capacity(self.machines[node].resources.disk, capacity);
         self.machines[node].taskmanagers.clone().into_iter().for_each(|id| self.reprice_on(id));
         self.jobs.iter_mut().for_each(|run| run.stream.housing.upload = None);
+        self.survey.is_slowed = true;
         let kind = if health < 1.0 { EventKind::Slowed } else { EventKind::Restored };
         self.note(kind, Subject::Cluster, None, || {
             format!("node {} runs at {:.0}% of its speed", node.0 + 1, health * 100.0)
@@ -252,6 +253,9 @@ impl World<'_> {
                 Phase::Queued => {}
                 _ => {
                     self.interrupt(job, None, failure.clone());
+                    if !recovery.keeps_batch_results {
+                        self.start_over(job);
+                    }
                     self.jobs[job].failures.restarts += 1;
                     self.step_after(job, noticed_after, Step::Restart);
                 }

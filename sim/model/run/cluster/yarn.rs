@@ -152,6 +152,8 @@ impl World<'_> {
         let held = application.taskmanagers.len() as u32;
         if application.pending > 0 || application.master == Master::Requested {
             self.yarn.scheduler.why_waiting(id)
+        } else if !application.on_yarn && (held as usize) < application.peaks.taskmanagers.len() {
+            "a standalone cluster does not replace a TaskManager that is lost; run spare ones".into()
         } else if !application.on_yarn && held < application.peaks.asked {
             format!("no live node has room for another TaskManager of {}", setup.taskmanager.memory.process)
         } else if !application.on_yarn || setup.scheduling.fixed_taskmanagers.is_some() {

@@ -49,6 +49,11 @@ pub struct Failures {
 }
 
 impl Failures {
+    /// For how long it has been down, if it is.
+    pub fn down_for(&self, now: Instant) -> Seconds {
+        self.down_since.map_or(Seconds::ZERO, |since| now - since)
+    }
+
     /// The delay before the next restart; none if the strategy gives up.
     fn restart_delay(&mut self, strategy: RestartStrategy, now: Instant) -> Option<Seconds> {
         match strategy {

@@ -9,7 +9,7 @@ use crate::engine::{Demand, ResourceId};
 use crate::model::run::cluster::machines::{Cause, LEAST_CORES};
 use crate::model::run::cluster::taskmanagers::Life;
 use crate::model::run::{JobId, World};
-use crate::units::{Instant, RecordRate};
+use crate::units::{Instant, NodeId, RecordRate};
 
 /// Less of a resource than this share is a rounding error, and no other job.
 const TRACE: f64 = 1e-6;
@@ -27,6 +27,7 @@ pub struct Sustainable {
     pub bottleneck: Cause,
     /// Whether other jobs take some of that resource.
     pub is_shared: bool,
+    pub slow_node: Option<(NodeId, f64)>,
 }
 
 impl Sustainable {
@@ -155,6 +156,7 @@ impl World<'_> {
             lanes,
             cause: flows[lane].blame(cause),
             bottleneck: cause,
+            slow_node: self.slow_node(job),
             is_shared,
         })
     }

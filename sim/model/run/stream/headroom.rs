@@ -1,7 +1,7 @@
 //! The moment at which a stream had least to spare.
 //!
 //! With one source and the cluster to itself, that is its peak. Otherwise it depends on how its sources are mixed
-//! and on what other jobs take, so the capacity is worked out as the run goes.
+//! and on what other jobs and slow nodes take, so the capacity is worked out as the run goes.
 
 use itertools::Itertools;
 
@@ -19,6 +19,8 @@ pub struct Survey {
     pub stepped: Vec<JobId>,
     /// Whether any rate has changed.
     pub is_stirred: bool,
+    /// Whether a node has changed its speed.
+    pub is_slowed: bool,
     next: Instant,
 }
 
@@ -55,16 +57,17 @@ impl World<'_> {
             let stream = &mut self.jobs[job].stream;
             let offered = stream.sources.iter().filter_map(|source| Some(source.offered.as_ref()?.rate()));
             stream.headroom.peak = stream.headroom.peak.max(offered.sum());
-            if stream.sources.len() > 1
-                && stream.loads().is_some_and(|loads| stream.headroom.may_be_tighter(&loads))
-            {
+            let is_followed = stream.sources.len() > 1 || stream.headroom.latest.is_some();
+            if is_followed && stream.loads().is_some_and(|loads| stream.headroom.may_be_tighter(&loads)) {
                 due.push(job);
             }
         }
         let now = self.now();
-        if self.jobs.len() > 1 && now >= self.survey.next && std::mem::take(&mut self.survey.is_stirred) {
+        let neighbours_moved =
+            self.jobs.len() > 1 && now >= self.survey.next && std::mem::take(&mut self.survey.is_stirred);
+        if std::mem::take(&mut self.survey.is_slowed) || neighbours_moved {
             due.extend(self.jobs.iter().positions(|run| run.stream.measured_from.is_some()).map(JobId));
-            if !due.is_empty() {
+            if neighbours_moved && !due.is_empty() {
                 self.survey.next = now + self.simulation.duration.max(now - Instant::START) / MOST_SURVEYS;
                 self.engine.schedule(self.survey.next, Event::Survey);
             }

@@ -5,7 +5,7 @@ use crate::model::run::cluster::machines::Cause;
 use crate::model::run::stream::capacity::Sustainable;
 use crate::model::run::{JobId, World};
 use crate::results::{Limit, LimitKind, Outcome};
-use crate::units::{Dimension, RecordRate, Seconds, Volume};
+use crate::units::{Dimension, NodeId, RecordRate, Seconds, Volume};
 
 /// A busiest subtask this far above the mean makes the limit one of skew.
 const SKEWED: f64 = 1.15;
@@ -93,16 +93,6 @@ impl World<'_> {
         Limit { kind, place, message }
     }
 
-    /// A clause on the slowest of the job's nodes, if a fault slows any at its end.
-    fn slow_node(&self, job: JobId) -> String {
-        let nodes =
-            self.jobs[job].timeline.measured_nodes.keys().map(|&node| (node, self.machines[node].health()));
-        let slowest = nodes.filter(|&(_, health)| health < 1.0).min_by(|a, b| a.1.total_cmp(&b.1));
-        slowest.map_or_else(String::new, |(node, health)| {
-            format!("; node {} runs at {} of its speed", node.0 + 1, Dimension::Share.show(health))
-        })
-    }
-
     fn thread_limit(&self, job: JobId, index: usize) -> (LimitKind, String) {
         let run = &self.jobs[job];
         let (graph, slots) = (run.graph(), run.tally.slots);
@@ -113,7 +103,8 @@ impl World<'_> {
             let has_more = match head.is_keyed() {
                 true if has_hot_keys => "the hottest keys".into(),
                 true => format!("more than its share of the keys, in {} key groups", vertex.key_groups),
-                false => "more than its share of the source's partitions".into(),
+                false if head.inputs.is_empty() => "more than its share of the source's partitions".into(),
+                false => "busier subtasks before it, or more of them".into(),
             };
             let (share, times) = (Dimension::Number.show(100.0 * vertex.hottest_share()), vertex.imbalance());
             (
@@ -149,7 +140,7 @@ impl World<'_> {
             .unwrap_or((Cause::Overhead, runtime));
         let mut limit = self.limit(job, cause);
         limit.message += &format!(" (~{:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
-        limit.message += &self.slow_node(job);
+        limit.message += &slowness(self.slow_node(job));
         let Some(Pressure { ratio: pressure, operator }) =
             self.managed_pressure(job).filter(|_| spilled.0 > 0.0)
         else {
@@ -205,11 +196,11 @@ impl World<'_> {
         }
         let (kind, place, mut message) = match peak {
             None => (limit.kind, limit.place, why),
-            Some(peak) if peak <= most && outcome == Outcome::Lagging && run.failures.restarts > 0 => (
+            Some(peak) if peak <= most && outcome == Outcome::Lagging && run.failures.last.is_some() => (
                 LimitKind::Failure,
                 run.input.name.clone(),
                 format!(
-                    "fails too often to keep up with {peak}, although it can take ~{most} between failures"
+                    "does not make up for its downtime within the run: it can take ~{most} of {peak} while it is up"
                 ),
             ),
             Some(peak) if peak <= most && outcome == Outcome::Ok => {
@@ -233,13 +224,24 @@ impl World<'_> {
             ),
             Some(peak) => (limit.kind, limit.place, format!("takes ~{most} of {peak}: {why}")),
         };
-        message += &self.slow_node(job);
-        if run.failures.restarts > 0 {
+        message += &slowness(capacity.slow_node);
+        let (failures, down_for) = (&run.failures, run.failures.down_for(self.now()));
+        if failures.restarts > 0 || down_for > Seconds::ZERO {
             message += &format!(
                 "; restarts: {}, with ~{} of downtime",
-                run.failures.restarts, run.failures.downtime
+                failures.restarts,
+                failures.downtime + down_for
             );
+        }
+        if let Some(last) = failures.last.as_ref().filter(|_| down_for > Seconds::ZERO) {
+            message += &format!("; it is still down when the run ends, since {}", last.limit.message);
         }
         Limit { kind, place, message }
     }
+}
+
+fn slowness(slow_node: Option<(NodeId, f64)>) -> String {
+    slow_node.map_or_else(String::new, |(node, health)| {
+        format!("; node {} runs at {} of its speed", node.0 + 1, Dimension::Share.show(health))
+    })
 }

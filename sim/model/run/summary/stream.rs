@@ -5,6 +5,9 @@ use crate::model::run::{JobId, World};
 use crate::results::{Limit, LimitKind, Metric, Metrics, Outcome};
 use crate::units::RecordRate;
 
+/// A stream that ends the run down, and has been for this share of it, does not count as keeping up.
+const STAYS_DOWN: f64 = 0.1;
+
 impl World<'_> {
     pub(super) fn judge_stream(&self, job: JobId, metrics: &mut Metrics) -> (Outcome, Limit) {
         let (now, run) = (self.now(), &self.jobs[job]);
@@ -44,8 +47,12 @@ impl World<'_> {
         }
         let downtime = metrics.get(Metric::DowntimeS).unwrap_or(0.0);
         let useful = 1.0 - (downtime + stream.replayed / capacity.rate.0.max(f64::MIN_POSITIVE)) / time;
-        let outcome =
-            if self.falls_behind(job, capacity, binding, useful) { Outcome::Lagging } else { Outcome::Ok };
+        let stays_down = run.failures.down_for(now).0 > time * STAYS_DOWN;
+        let outcome = if stays_down || self.falls_behind(job, capacity, binding, useful) {
+            Outcome::Lagging
+        } else {
+            Outcome::Ok
+        };
         let load =
             stream.loads().map(|_| tightest.as_ref().map_or(RecordRate::ZERO, |tightest| tightest.load));
         (outcome, self.stream_limit(job, binding, load, outcome))

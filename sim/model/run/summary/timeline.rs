@@ -83,6 +83,12 @@ impl World<'_> {
         }
     }
 
+    /// The slowest of the job's nodes and the share of its speed that it has, if a fault slows any now.
+    pub fn slow_node(&self, job: JobId) -> Option<(NodeId, f64)> {
+        let nodes = self.jobs[job].timeline.nodes.keys().map(|&node| (node, self.machines[node].health()));
+        nodes.filter(|&(_, health)| health < 1.0).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
     /// A job takes its first slot on a TaskManager.
     pub fn move_in(&mut self, job: JobId, host: TaskManagerId) {
         let node = self.taskmanagers[host].node;
