@@ -68,6 +68,20 @@ impl<'a> Offered<'a> {
         (now - (step.from + Seconds(into_step))).max(Seconds::ZERO)
     }
 
+    /// The greatest age between two moments, given what was unread at each, for a reader at a steady pace.
+    /// Age can turn only where the reader passes from one step's records to the next one's.
+    pub fn oldest_between(&self, [(since, before), (now, unread)]: [(Instant, f64); 2]) -> Seconds {
+        if before <= 0.0 {
+            return self.age(unread, now);
+        }
+        let (from, to) = (self.records(since) - before, self.records(now) - unread);
+        let passed = self.steps.range(self.steps.partition_point(|step| step.records_before <= from)..);
+        let passed = passed.take_while(|step| step.records_before < to);
+        let ages = passed
+            .map(|step| (since + (now - since) * ((step.records_before - from) / (to - from))) - step.from);
+        ages.fold(self.age(unread, now), Seconds::max)
+    }
+
     /// Drops the steps whose records have all been read for good.
     pub fn forget_before(&mut self, position: f64) {
         while self.steps.get(1).is_some_and(|next| next.records_before <= position) {

@@ -186,12 +186,17 @@ impl Costing<'_> {
         let work = cost.stage(self.stages.input(consumer.operators[0], graph.head(edge.to), edge.position));
         work.cpu += self.serializing(size) * records;
         if self.stages.pipelined_in(graph, edge).is_none() {
-            // The files lie on all the producers' nodes. Each reader stands in for an even share of their serving,
-            // on its own node, which keeps the edge O(p).
-            let even = all / f64::from(consumer.parallelism.max(graph.vertices[edge.from].parallelism));
-            work.served +=
-                size * if edge.exchange == Exchange::Broadcast { records } else { records.min(even) };
-            work.fetched += size * records;
+            if edge.exchange == Exchange::Forward {
+                // Flink prefers a slot beside the one producer.
+                work.cached_io.read += size * records;
+            } else {
+                // The files lie on all the producers' nodes. Each reader stands in for an even share of their serving,
+                // on its own node, which keeps the edge O(p).
+                let even = all / f64::from(consumer.parallelism.max(graph.vertices[edge.from].parallelism));
+                work.served +=
+                    size * if edge.exchange == Exchange::Broadcast { records } else { records.min(even) };
+                work.fetched += size * records;
+            }
             work.cpu += self.constants.shuffle_byte * (size.0 * records);
             work.records += records;
         }

@@ -4,6 +4,8 @@ pub mod staged;
 
 use std::mem::discriminant;
 
+use indexmap::IndexMap;
+
 use super::cluster::machines::Cause;
 use super::flow::sites::Crew;
 use super::flow::{Flow, Purpose};
@@ -17,33 +19,36 @@ pub struct Bounded {
     /// Of a job that runs all at once: the current stage and what is left of it.
     stage: u32,
     flows: Vec<FlowId>,
-    /// The run time, split by what held back the work that ended each stretch of it.
-    pub blamed: Vec<(Cause, Seconds)>,
-    blamed_until: Instant,
+    began: Instant,
+    /// The critical path so far: when each stretch of it ends, and what held it back.
+    path: Vec<(Instant, Cause)>,
     /// By vertex: when its first subtask started and its last one ended.
     pub spans: Vec<Option<(Instant, Instant)>>,
 }
 
 impl Bounded {
     pub fn begin(&mut self, started: Instant, now: Instant) {
-        self.blamed_until = started;
-        self.blame(Cause::Overhead, now);
+        self.began = started;
+        self.blame(Cause::Overhead, started, now);
     }
 
-    /// Like resources of different nodes count as one.
-    pub fn blame(&mut self, cause: Cause, now: Instant) {
-        let time = now - std::mem::replace(&mut self.blamed_until, now);
-        let is_alike = |known: &Cause| {
-            if let Cause::Thread(_) = cause {
-                *known == cause
-            } else {
-                discriminant(known) == discriminant(&cause)
-            }
-        };
-        match self.blamed.iter_mut().find(|(known, _)| is_alike(known)) {
-            Some(entry) => *entry = (cause, entry.1 + time),
-            None => self.blamed.push((cause, time)),
+    /// Work that ends now takes the place of whatever ended while it ran, which the job did not wait for.
+    pub fn blame(&mut self, cause: Cause, from: Instant, now: Instant) {
+        let overtaken = self.path.partition_point(|&(end, _)| end <= from);
+        let cut = self.path.get(overtaken).map(|&(_, cause)| (from, cause));
+        self.path.truncate(overtaken);
+        self.path.extend(cut.into_iter().chain([(now, cause)]));
+    }
+
+    /// What held the critical path back for longest, and for how long. Like resources of different nodes count as one.
+    pub fn main_cause(&self) -> Option<(Cause, Seconds)> {
+        let (mut totals, mut from) = (IndexMap::new(), self.began);
+        for &(end, cause) in &self.path {
+            let vertex = if let Cause::Thread(vertex) = cause { Some(vertex) } else { None };
+            let total = totals.entry((discriminant(&cause), vertex)).or_insert((cause, Seconds::ZERO));
+            *total = (cause, total.1 + (end - std::mem::replace(&mut from, end)));
         }
+        totals.into_values().max_by(|a, b| a.1.0.total_cmp(&b.1.0))
     }
 
     pub fn is_active(&mut self, vertex: usize, now: Instant) {
@@ -56,7 +61,7 @@ impl World<'_> {
     pub fn flow_done(&mut self, id: FlowId) {
         let (flow, now) = (self.stop_flow(id), self.now());
         let (job, bounded) = (flow.job, &mut self.jobs[flow.job].bounded);
-        bounded.blame(flow.main_cause(), now);
+        bounded.blame(flow.main_cause(), flow.began, now);
         if let Purpose::Stage(Some(execution)) = flow.purpose {
             return self.advance_execution(job, execution);
         }

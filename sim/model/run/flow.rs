@@ -28,6 +28,7 @@ pub enum Purpose {
 pub struct Flow {
     pub job: JobId,
     pub purpose: Purpose,
+    pub began: Instant,
     /// In order of node.
     pub sites: Vec<Site>,
     /// Threads that other flows also use, with this one's time on each.
@@ -60,6 +61,7 @@ impl Flow {
         Self {
             job,
             purpose,
+            began: Instant::START,
             prices: vec![Price::default(); sites.len()],
             sites,
             shared_threads: Vec::new(),
@@ -150,7 +152,7 @@ impl World<'_> {
                 self.connect(site.host);
             }
         }
-        self.flows.all.insert(flow);
+        self.flows.all.insert(Flow { began: self.engine.now(), ..flow });
         self.flows.reprice(id);
         id
     }

@@ -266,3 +266,18 @@ fn a_rescale_evens_out_only_among_neighbours() {
     assert_near(capacity(&["read.parallelism=31"]), 31_000.0, 1e-6);
     assert_near(capacity(&["work.parallelism=31"]), 16_000.0, 1e-6);
 }
+
+#[test]
+fn a_batch_job_is_limited_by_its_critical_path() {
+    let beside = "[[job.operator]]\nname = \"side\"\nkind = \"source\"\nrecords = 8000\nparallelism = 8\nwait = \"90 ms\"\n";
+    let result =
+        job(&[CLUSTER, SORT, beside, IDEAL], &["read.wait=10 us", "read.selectivity=0", "cluster.nodes=5"]);
+    assert_eq!(result.limit.place, "read", "{}", result.limit.message);
+}
+
+#[test]
+fn a_forward_edge_between_stages_stays_off_the_network() {
+    let sent =
+        |exchange| figure(&job(&[CLUSTER, SORT], &["work.chain=false", exchange]), Metric::NetworkOutBps);
+    assert!(sent("work.exchange=forward") == 0.0 && sent("work.exchange=rebalance") > 0.0);
+}

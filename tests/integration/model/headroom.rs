@@ -118,3 +118,28 @@ fn a_slowdown_that_passes_is_the_tightest_moment() {
     assert_near(figure(&result, Metric::Headroom), -0.5, 1e-6);
     assert!(result.limit.message.contains("node 2 runs at 25%"), "{}", result.limit.message);
 }
+
+#[test]
+fn the_oldest_record_is_the_last_of_a_burst() {
+    let burst = r#"load.bursts = [{ at = "5 min", lasts = "2 min", factor = 3 }]"#;
+    let stream = STREAM.replacen("io = ", &format!("rate = 20000\n{burst}\nio = "), 1);
+    let lasting = |duration| job(&[CLUSTER, &stream, IDEAL], &["work.wait=1 ms", duration]);
+    assert_near(figure(&lasting("duration=1 h"), Metric::MaxLagS), 120.0 * (60_000.0 / 32_000.0 - 1.0), 1e-6);
+    assert!(lasting("duration=9 min").limit.message.contains("still catching up"));
+}
+
+#[test]
+fn a_store_that_cannot_take_what_rocksdb_writes_limits_the_load() {
+    let at = |rate: f64| {
+        let rocksdb = [
+            "-Dstate.backend.type=rocksdb",
+            "-Dexecution.checkpointing.incremental=true",
+            "work.state=40 GiB",
+        ];
+        let rest =
+            ["-Dexecution.checkpointing.interval=1 min", "cluster.checkpoint_store=5 MB/s", "duration=6 h"];
+        job(&[CLUSTER, STREAM], &[&rocksdb[..], &rest, &[&format!("read.rate={rate}")]].concat())
+    };
+    let capacity = figure(&at(1000.0), Metric::CapacityRps);
+    assert_eq!((at(capacity * 0.9).outcome, at(capacity * 1.1).outcome), (Outcome::Ok, Outcome::RestartLoop));
+}

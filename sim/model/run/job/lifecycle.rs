@@ -209,7 +209,7 @@ impl World<'_> {
         let (slots, staged, streaming) = (run.slots, run.graph().staged, run.is_streaming());
         if let Some(since) = run.failures.down_since.take() {
             run.failures.downtime += now - since;
-            run.bounded.blame(Cause::Recovery, now);
+            run.bounded.blame(Cause::Recovery, since, now);
             self.note(EventKind::Restarted, Subject::Job(job), Some(now - since), || {
                 "processing resumes".into()
             });

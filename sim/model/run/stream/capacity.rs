@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use super::transfer::Transfer;
+use super::transfer::{Route, Transfer};
 use crate::engine::{Demand, ResourceId};
 use crate::model::run::cluster::machines::{Cause, LEAST_CORES};
 use crate::model::run::cluster::taskmanagers::Life;
 use crate::model::run::{JobId, World};
-use crate::units::{Instant, NodeId, RecordRate};
+use crate::units::{ByteRate, Instant, NodeId, RecordRate, Seconds};
 
 /// Less of a resource than this share is a rounding error, and no other job.
 const TRACE: f64 = 1e-6;
@@ -132,10 +132,13 @@ impl World<'_> {
                 }
             }
         }
+        let mut by_uploads = None;
         if let Some(settings) = self.setup(run.application).checkpoints {
             let uploaded =
                 self.snapshot_size(job, |lane| loads[lane] * settings.interval.0) / settings.interval;
-            for demand in &self.route(job, Transfer::Upload).demands {
+            let route = self.route(job, Transfer::Upload);
+            by_uploads = self.upload_bound(job, &route, loads).filter(|_| settings.incremental);
+            for demand in &route.demands {
                 uses.entry(demand.resource).and_modify(|used| used.checkpoints.add(demand, uploaded.0));
             }
         }
@@ -148,7 +151,7 @@ impl World<'_> {
         });
         let by_resources = uses.iter().map(|(&resource, used)| self.bound(resource, used, usage));
         let Bound { factor, cause, lane, is_shared } =
-            by_threads.chain(by_resources).min_by(|a, b| a.factor.total_cmp(&b.factor))?;
+            by_threads.chain(by_resources).chain(by_uploads).min_by(|a, b| a.factor.total_cmp(&b.factor))?;
         let lanes = loads.iter().map(|load| load * factor * run.stream.housing.stepped_duty).collect_vec();
         Some(Sustainable {
             rate: RecordRate(lanes.iter().sum()),
@@ -158,6 +161,23 @@ impl World<'_> {
             bottleneck: cause,
             slow_node: self.slow_node(job),
             is_shared,
+        })
+    }
+
+    /// Incremental checkpoints that upload less than is written grow, up to all of RocksDB's files. If those cannot be
+    /// uploaded within the time-out, that limits the load.
+    fn upload_bound(&self, job: JobId, route: &Route, loads: &[f64]) -> Option<Bound> {
+        let timeout = self.setup(self.jobs[job].application).checkpoints?.timeout;
+        let through =
+            |demand: &Demand| ByteRate(self.engine.capacity(demand.resource).total / demand.per_unit);
+        let most = route.demands.iter().map(through).fold(route.most, ByteRate::min);
+        let files = self.total_state(job) * self.simulation.constants.rocksdb_space_amplification;
+        let written = self.state_written(job, |lane| loads[lane]) / Seconds(1.0);
+        (files / most > timeout).then(|| Bound {
+            factor: most / written,
+            cause: Cause::Store,
+            lane: 0,
+            is_shared: false,
         })
     }
 

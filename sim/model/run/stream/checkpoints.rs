@@ -62,13 +62,22 @@ impl World<'_> {
         if !self.checkpoint_settings(job).incremental {
             return all;
         }
-        let written = self.jobs[job].stream.lanes.iter().enumerate().filter_map(|(index, lane)| {
-            Some(
-                self.flows[lane.flow?].sites.iter().map(|site| site.work.state_written).sum::<Volume>()
-                    * read(index),
-            )
-        });
-        written.sum::<Volume>().min(all * self.simulation.constants.rocksdb_space_amplification)
+        self.state_written(job, read).min(all * self.simulation.constants.rocksdb_space_amplification)
+    }
+
+    /// The new files of RocksDB for those records.
+    pub fn state_written(&self, job: JobId, read: impl Fn(usize) -> f64) -> Volume {
+        let flows = self.jobs[job]
+            .stream
+            .lanes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, lane)| Some((index, lane.flow?)));
+        flows
+            .map(|(lane, flow)| {
+                self.flows[flow].sites.iter().map(|site| site.work.state_written).sum::<Volume>() * read(lane)
+            })
+            .sum()
     }
 
     pub fn trigger_checkpoint(&mut self, job: JobId) {
@@ -121,6 +130,8 @@ impl World<'_> {
         let is_tolerated = checkpoints.failed_in_a_row <= settings.tolerable_failures;
         let remedy = if barriers > settings.timeout / 2.0 {
             "relieve the backpressure, or use unaligned checkpoints or debloating"
+        } else if settings.incremental {
+            "use a faster store or a longer time-out"
         } else {
             "use incremental checkpoints, a faster store or a longer time-out"
         };

@@ -56,6 +56,13 @@ pub struct Lag {
     pub episode: Seconds,
 }
 
+impl Lag {
+    /// Whether its worst has yet to be made up.
+    pub fn is_unmended(&self) -> bool {
+        self.age > Seconds::ZERO && self.episode >= self.age
+    }
+}
+
 pub struct Source<'a> {
     /// None if it gives as much as the job takes.
     pub offered: Option<Offered<'a>>,
@@ -143,7 +150,11 @@ impl Stream<'_> {
             let own = lane.thread_times[0].0 * lane.rate;
             self.held_back += time * ((1.0 - own).max(0.0) * lane.share / self.sources.len() as f64);
         }
-        let age = self.age(lane, unread, now);
+        let moments = [(lane.since, lane.unread / lane.share), (now, unread / lane.share)];
+        let age = self.sources[lane.source]
+            .offered
+            .as_ref()
+            .map_or(Seconds::ZERO, |offered| offered.oldest_between(moments));
         let lag = &mut self.lag;
         (lag.age, lag.recent_age, lag.episode) =
             (lag.age.max(age), lag.recent_age.max(age), lag.episode.max(age));

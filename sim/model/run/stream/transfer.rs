@@ -22,7 +22,7 @@ pub struct Route {
     /// Of one byte.
     pub demands: Vec<Demand>,
     /// What its subtasks can move.
-    most: ByteRate,
+    pub most: ByteRate,
     /// Of one byte, on all nodes together.
     cpu: Seconds,
 }

@@ -58,7 +58,9 @@ impl World<'_> {
                 LimitKind::Network,
                 format!("the {place} is full at {} out", self.machines[node].kind.network),
             ),
-            Cause::Store => (LimitKind::Checkpoint, "the checkpoint store is full".into()),
+            Cause::Store => {
+                (LimitKind::Checkpoint, "checkpoints cannot upload RocksDB's new files any faster".into())
+            }
             Cause::Gc(id) => {
                 let (taskmanager, worst) = (&self.taskmanagers[id], self.jobs[job].tally.heap);
                 let (jvm, live) =
@@ -131,13 +133,7 @@ impl World<'_> {
 
     pub fn bounded_limit(&self, job: JobId, runtime: Seconds, spilled: Volume) -> Limit {
         let run = &self.jobs[job];
-        let (cause, time) = run
-            .bounded
-            .blamed
-            .iter()
-            .copied()
-            .max_by(|a, b| a.1.0.total_cmp(&b.1.0))
-            .unwrap_or((Cause::Overhead, runtime));
+        let (cause, time) = run.bounded.main_cause().unwrap_or((Cause::Overhead, runtime));
         let mut limit = self.limit(job, cause);
         limit.message += &format!(" (~{:.0}% of the run)", 100.0 * time.0 / runtime.0.max(1e-9));
         limit.message += &slowness(self.slow_node(job));
@@ -194,6 +190,11 @@ impl World<'_> {
         if capacity.is_shared {
             why += ", with other jobs taking their share";
         }
+        let recovers = if run.stream.lag.is_unmended() {
+            "is still catching up when the run ends"
+        } else {
+            "catches up"
+        };
         let (kind, place, mut message) = match peak {
             None => (limit.kind, limit.place, why),
             Some(peak) if peak <= most && outcome == Outcome::Lagging && run.failures.last.is_some() => (
@@ -219,7 +220,7 @@ impl World<'_> {
                 limit.kind,
                 limit.place,
                 format!(
-                    "falls behind at the peak of {peak} and catches up; the limit is ~{most}, where {why}"
+                    "falls behind at the peak of {peak} and {recovers}; the limit is ~{most}, where {why}"
                 ),
             ),
             Some(peak) => (limit.kind, limit.place, format!("takes ~{most} of {peak}: {why}")),

@@ -81,8 +81,7 @@ impl World<'_> {
             };
             let mean_load = self.mean_offered(job, index, self.now()).unwrap_or(0.0);
             // A job that held it back may have ended only with the run, which then shows no catching up.
-            let is_starved =
-                tightest.is_shared && stream.lag.episode >= stream.lag.age && mean_load > most(tightest);
+            let is_starved = tightest.is_shared && stream.lag.is_unmended() && mean_load > most(tightest);
             is_starved || mean_load > most(mean) * useful || stream.offered_to(lane) > Some(most(last))
         })
     }
