@@ -107,14 +107,17 @@ pub fn fit(scenario: &Scenario, observed: &Text, free: &[String]) -> Result<Fit,
             .into());
     }
     let mut warnings = best.doubts();
-    let missed =
-        residuals.iter().filter(|residual| residual.error.is_none_or(|error| error.abs() > POOR)).count();
-    if missed > 0 {
+    let missed = residuals
+        .iter()
+        .filter(|residual| residual.error.is_none_or(|error| error.abs() > POOR))
+        .collect_vec();
+    if !missed.is_empty() {
         warnings.push(format!(
-            "{missed} of {} figures are off by more than {}, or do not run. The scenario may lack an operator \
-             or a limit; --free names other costs to tune.",
+            "{} of {} figures are off by more than {}, or do not run, the first at {}. Check that they were measured rightly. \
+             The scenario may also lack an operator or a limit; --free names other costs to tune.",
+            missed.len(),
             residuals.len(),
-            Dimension::Share.show(POOR),
+            Dimension::Share.show(POOR), missed[0].settings,
         ));
     }
     Ok(Fit { values: best.values(), residuals, warnings, reach: reach(scenario, &runs) })

@@ -17,6 +17,8 @@ use crate::scenario::Scenario;
 
 /// The residual of a run that fails in the simulation: as bad as a factor of twenty.
 const FAILED: f64 = 3.0;
+/// A miss well beyond this share counts for less and less, so that one wrong row cannot drag the others.
+const OUTLYING: f64 = 0.25;
 /// The pull of each cost towards the scenario's own value. It decides only what the data leaves open.
 const PRIOR: f64 = 1e-3;
 /// The step of a derivative, wide enough to pass over the model's own steps.
@@ -96,7 +98,7 @@ impl<'a> Trial<'a> {
         let miss = |residual: &Residual| match (residual.fitted, scales.get(&residual.metric)) {
             (None, _) => FAILED,
             (Some(fitted), Some(scale)) => ((fitted - residual.observed) / scale).min(FAILED),
-            (Some(fitted), None) => (fitted / residual.observed).ln().clamp(-REACH, REACH),
+            (Some(fitted), None) => softened((fitted / residual.observed).ln().clamp(-REACH, REACH)),
         };
         self.misses = residuals.iter().map(miss).collect();
         self
@@ -176,6 +178,11 @@ impl<'a> Trial<'a> {
         );
         doubts
     }
+}
+
+/// The residual whose square is Cauchy's loss.
+fn softened(miss: f64) -> f64 {
+    (OUTLYING * (miss / OUTLYING).powi(2).ln_1p().sqrt()).copysign(miss)
 }
 
 /// The largest value of each figure that was also seen at zero, as spilled bytes can be. With no relative error

@@ -97,3 +97,15 @@ fn a_built_in_scenario_must_be_written_first() {
     let said = Folder::holding(&[]).exits(2, "fit terasort --observed runs.csv -o job.toml").stderr;
     assert!(said.contains("`slotsim new terasort`"), "{said}");
 }
+
+#[test]
+fn one_wrong_row_is_named_and_does_not_drag_the_rest() {
+    let runs =
+        "cluster.nodes,flink.parallelism,runtime_s\n2,8,1000\n4,16,500\n8,32,250\n10,40,200\n16,64,1250\n";
+    let report = fit(0, runs, "--format json").1.json();
+    assert_near(report["values"][0]["after"].as_f64().unwrap(), 8e-6, 0.05);
+    assert!(
+        report["warnings"].to_string().contains("1 of 5") && report["warnings"].to_string().contains("64"),
+        "{report}"
+    );
+}
