@@ -65,7 +65,8 @@ pub(super) fn of_job(name: &str, job: &JobResult) -> String {
     ));
     let spare =
         above(Metric::Headroom, 0.0).map(|share| format!(", and could take ~{} more", percent(share)));
-    match shown_above(Metric::PeakOfferedRps, 0.0) {
+    // Beside an unlimited source there is no headroom, and the offered load is only a part of the whole.
+    match job.metrics.get(Metric::Headroom).and(shown_above(Metric::PeakOfferedRps, 0.0)) {
         _ if !story.is_empty() => format!("{name} {story}"),
         Some(peak) => format!("{name} keeps up with {peak}{}", spare.unwrap_or_default()),
         None => format!("{name} sustains {throughput}, bound by {}", words::limit(job)),

@@ -130,6 +130,14 @@ fn the_table_has_the_figure_that_its_headline_judges_by() {
 }
 
 #[test]
+fn the_headline_of_a_stream_with_an_unlimited_source_gives_all_that_it_takes() {
+    let table = Folder::holding(&[])
+        .slotsim(&format!("run {}/validation/live/job.toml", env!("CARGO_MANIFEST_DIR")))
+        .stdout;
+    assert!(table.contains("window-join sustains ~2"), "{table}");
+}
+
+#[test]
 fn the_manual_lists_every_figure() {
     let rows = Metric::iter().map(|metric| {
         let kind = match (metric.is_exact(), RANGED.contains(&metric)) {

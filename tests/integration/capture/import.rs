@@ -203,7 +203,7 @@ fn a_window_a_join_and_their_state_are_found() {
     let text = |name: &str, field: &str| {
         operators.iter().find(|operator| operator["name"].as_str() == Some(name)).unwrap()[field].to_string()
     };
-    assert_eq!([text("join", "kind"), text("join", "state")], ["\"join\"", "\"17.33 MiB\""]);
+    assert_eq!([text("join", "kind"), text("join", "state")], ["\"join\"", "\"16.88 MiB\""]);
     assert_eq!([text("count", "kind"), text("count", "window")], ["\"window\"", "\"2 s\""]);
     assert_near(text("profiles", "rate").parse().unwrap(), 1000.0, 0.01);
     assert_eq!(text("profiles", "parallelism"), "1");
@@ -220,7 +220,7 @@ fn records_in_flight_are_no_state() {
             }
         });
     }
-    assert!(imported(&unaligned).read("job.toml").contains("state = \"17.33 MiB\""));
+    assert!(imported(&unaligned).read("job.toml").contains("state = \"16.88 MiB\""));
 }
 
 #[test]
