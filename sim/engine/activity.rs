@@ -28,7 +28,7 @@ pub(super) struct Activity<E> {
     /// The rate that the levels allow, which runs ahead of `rate` while the sharing is being solved.
     pub allowed: f64,
     pub bottleneck: Option<ResourceId>,
-    /// In place for the four resources of one node: at 10,000 nodes, fetching them from elsewhere took most of the time.
+    /// In place for the four resources of one node, which saves a cache miss for each activity.
     pub links: SmallVec<[Link; 4]>,
     /// A rider's one demand and its rank there. A rider has no links, and no rate of its own.
     pub ride: Option<(Demand, u128)>,

@@ -157,10 +157,7 @@ impl<'a> World<'a> {
         };
         let wanted = setup.scheduling.fixed_taskmanagers.unwrap_or(usual);
         self.applications[id].peaks.asked = wanted;
-        self.start_jobmanager(
-            id,
-            NodeId(self.machines.nodes.iter().position(|node| node.alive).unwrap_or(0)),
-        );
+        self.start_jobmanager(id, self.machines.first_alive().unwrap_or(NodeId(0)));
         let (mut node, mut full_in_a_row) = (0, 0);
         while self.applications[id].starting < wanted && full_in_a_row < nodes {
             let sizes = self.machines.nodes[node]

@@ -273,8 +273,8 @@ impl World<'_> {
             application.master = Master::Requested;
             self.yarn.scheduler.request_master(id);
             self.wake_yarn();
-        } else if let Some(node) = self.machines.nodes.iter().position(|node| node.alive) {
-            self.start_jobmanager(id, NodeId(node));
+        } else if let Some(node) = self.machines.first_alive() {
+            self.start_jobmanager(id, node);
         } else {
             let failure = self.lost("every node".into());
             self.applications[id]

@@ -157,6 +157,11 @@ impl<'a> Machines<'a> {
         self.causes[&resource]
     }
 
+    /// Where a standalone JobManager is started.
+    pub fn first_alive(&self) -> Option<NodeId> {
+        self.nodes.iter().position(|node| node.alive).map(NodeId)
+    }
+
     /// The speed of the node's cores, against the machine that costs are stated for.
     pub fn speed(&self, node: NodeId) -> f64 {
         self[node].kind.speed * self[node].health() * self.luck

@@ -137,7 +137,7 @@ impl World<'_> {
             let uploaded =
                 self.snapshot_size(job, |lane| loads[lane] * settings.interval.0) / settings.interval;
             let route = self.route(job, Transfer::Upload);
-            by_uploads = self.upload_bound(job, &route, loads).filter(|_| settings.incremental);
+            by_uploads = self.upload_bound(job, &route, loads);
             for demand in &route.demands {
                 uses.entry(demand.resource).and_modify(|used| used.checkpoints.add(demand, uploaded.0));
             }
@@ -167,7 +167,11 @@ impl World<'_> {
     /// Incremental checkpoints that upload less than is written grow, up to all of RocksDB's files. If those cannot be
     /// uploaded within the time-out, that limits the load.
     fn upload_bound(&self, job: JobId, route: &Route, loads: &[f64]) -> Option<Bound> {
-        let timeout = self.setup(self.jobs[job].application).checkpoints?.timeout;
+        let timeout = self
+            .setup(self.jobs[job].application)
+            .checkpoints
+            .filter(|settings| settings.incremental)?
+            .timeout;
         let through =
             |demand: &Demand| ByteRate(self.engine.capacity(demand.resource).total / demand.per_unit);
         let most = route.demands.iter().map(through).fold(route.most, ByteRate::min);

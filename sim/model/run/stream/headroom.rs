@@ -105,7 +105,9 @@ impl World<'_> {
     pub fn tightest(&self, job: JobId) -> Option<Sustainable> {
         let stream = &self.jobs[job].stream;
         let Headroom { peak, tightest, .. } = &stream.headroom;
-        stream.loads().filter(|_| *peak > RecordRate::ZERO)?;
+        if !stream.is_all_offered() || *peak <= RecordRate::ZERO {
+            return None;
+        }
         let at_peak = stream.capacity.clone().filter(|_| stream.sources.len() == 1 || tightest.is_none());
         let at_peak = at_peak.map(|capacity| Sustainable { load: *peak, ..capacity });
         let seen = tightest.as_ref().map(|moment| moment.capacity.clone());

@@ -105,6 +105,11 @@ impl Stream<'_> {
         self.sources[lane.source].offered.as_ref().map(|offered| offered.rate().0 * lane.share)
     }
 
+    /// Whether none of its sources is unlimited.
+    pub fn is_all_offered(&self) -> bool {
+        self.sources.iter().all(|source| source.offered.is_some())
+    }
+
     /// What each lane is offered now; none if a source is unlimited.
     pub fn loads(&self) -> Option<Vec<f64>> {
         self.lanes.iter().map(|lane| self.offered_to(lane)).collect()

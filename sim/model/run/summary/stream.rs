@@ -53,15 +53,16 @@ impl World<'_> {
         } else {
             Outcome::Ok
         };
-        let load =
-            stream.loads().map(|_| tightest.as_ref().map_or(RecordRate::ZERO, |tightest| tightest.load));
+        let load = stream
+            .is_all_offered()
+            .then(|| tightest.as_ref().map_or(RecordRate::ZERO, |tightest| tightest.load));
         (outcome, self.stream_limit(job, binding, load, outcome))
     }
 
     fn add_lag(&self, job: JobId, metrics: &mut Metrics) {
         let stream = &self.jobs[job].stream;
         let (lag, peak) = (&stream.lag, stream.headroom.peak);
-        let stall = self.longest_firing(job, if stream.loads().is_some() { peak } else { RecordRate::ZERO });
+        let stall = self.longest_firing(job, if stream.is_all_offered() { peak } else { RecordRate::ZERO });
         metrics.set(Metric::MaxLagS, lag.age.max(stall).0);
         metrics.set(Metric::MaxLagRecords, lag.records.max(peak * stall));
         metrics.set(Metric::CatchUpS, lag.catch_up.map(|time| time.0));
@@ -72,7 +73,7 @@ impl World<'_> {
     /// `useful` is the share of the time that is left after being down and reading records again.
     fn falls_behind(&self, job: JobId, mean: &Sustainable, tightest: &Sustainable, useful: f64) -> bool {
         let (stream, last) = (&self.jobs[job].stream, self.last_capacity(job).unwrap_or(mean));
-        let is_all_offered = stream.loads().is_some();
+        let is_all_offered = stream.is_all_offered();
         let mut behind = stream.lanes.iter().enumerate().filter(|(_, lane)| lane.unread > 0.0);
         behind.any(|(index, lane)| {
             // Beside an unlimited source, a lane gets what it has and no more.
